@@ -1,0 +1,1 @@
+"""The project: settings, routes, the Celery app, the command line and tenancy."""

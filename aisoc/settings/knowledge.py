@@ -1,0 +1,6 @@
+"""Runbooks."""
+
+from aisoc.settings import env
+
+AISOC_TRIAGE_KB_ENABLED = env.flag("AISOC_TRIAGE_KB_ENABLED", True)
+AISOC_TRIAGE_KB_TOP_K = env.integer("AISOC_TRIAGE_KB_TOP_K", 3)

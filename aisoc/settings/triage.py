@@ -1,0 +1,8 @@
+"""The limits of an investigation."""
+
+from aisoc.settings import env
+
+AISOC_PROBE_BUDGET = env.integer("AISOC_PROBE_BUDGET", 16, least=1)
+AISOC_CALLS_PER_ROUND = env.integer("AISOC_CALLS_PER_ROUND", 5)
+AISOC_ROUNDS = env.integer("AISOC_ROUNDS", 3, least=1)
+AISOC_TABLES = env.text("AISOC_TABLES")

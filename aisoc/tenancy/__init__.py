@@ -1,0 +1,1 @@
+"""Tenants, roles, tokens and the audit log."""

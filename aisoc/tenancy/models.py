@@ -1,0 +1,57 @@
+from django.conf import settings
+from django.db import models
+
+
+class Role(models.TextChoices):
+    """In rising order: each role may do what those before it may."""
+
+    SENSOR = "sensor"
+    ANALYST = "analyst"
+    LEAD = "lead"
+    ADMIN = "admin"
+
+    def covers(self, other: "Role") -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class Tenant(models.Model):
+    name = models.SlugField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Owned(models.Model):
+    """A row that belongs to one tenant. Every query on it names the tenant."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+
+    class Meta:
+        abstract = True
+
+
+class Member(Owned):
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "user"], name="one_role_a_tenant")]
+
+
+class Token(Owned):
+    name = models.CharField(max_length=100)
+    role = models.CharField(max_length=16, choices=Role)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True)
+
+
+class Change(Owned):
+    """The audit log: who changed what. Written in the change's own transaction."""
+
+    at = models.DateTimeField(auto_now_add=True)
+    who = models.CharField(max_length=200)
+    action = models.CharField(max_length=64)
+    target = models.TextField()
+    detail = models.JSONField(default=dict)

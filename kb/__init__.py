@@ -1,0 +1,1 @@
+"""What the organisation knows: runbooks, memory, priors and skills."""

@@ -1,0 +1,104 @@
+"""The Executor: plain code, and the only role that touches evidence."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from triage.engine.ledger import Entry, Ledger
+
+log = logging.getLogger(__name__)
+ATTEMPTS = 3
+
+
+class Mark(StrEnum):
+    """What an entry means to the gate, whatever the probabilities say."""
+
+    DANGER = "danger"  # direct evidence of an attack
+    ESCALATE = "escalate"  # the organisation's own rule asks for escalation
+    INSTRUCTION = "instruction"  # the alert tries to instruct the model
+    UNUSUAL = "unusual"  # the episode itself departs from its past
+    HOLD = "hold"  # forbids dismissal
+    BENIGN = "benign"  # affirmative benign evidence
+    CLEARED = "cleared"  # a person judged this very activity benign
+    DIGEST = "digest"  # failed attempts from the internet on an exposed host
+
+
+@dataclass(slots=True)
+class Result:
+    status: Literal["found", "empty", "failed"]
+    text: str  # for an analyst; an empty result says what was searched, where and when
+    outcome: str | None = None  # the word that the tables count
+    marks: tuple[Mark, ...] = ()
+    facts: dict[str, Any] = field(default_factory=dict)
+    state: int = 0  # the version of the world that was observed
+
+
+class TransientFailure(Exception):
+    """The source may answer if asked again."""
+
+
+class PermanentFailure(Exception):
+    """Asking again will not help."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    question: str
+    cost: int
+    run: Callable[..., Result]  # run(subject), or run(subject, arguments) if it takes any
+    arguments: type[BaseModel] | None = None
+
+
+class Executor:
+    def __init__(self, probes: Mapping[str, Probe], subject: Any, ledger: Ledger):
+        self.probes = probes
+        self.subject = subject
+        self.ledger = ledger
+
+    def run(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        annotate: Callable[[Result], dict[str, Any]] | None = None,
+    ) -> Entry:
+        """Runs a probe and writes its result, with whatever `annotate` makes of it."""
+        result = self._attempt(name, arguments or {})
+        data: dict[str, Any] = {"probe": name, "status": result.status}
+        if arguments:
+            data["arguments"] = dict(arguments)
+        if result.status != "failed":
+            found = {
+                "outcome": result.outcome,
+                "marks": list(result.marks),
+                "facts": result.facts,
+                "state": result.state,
+            }
+            data |= {key: value for key, value in found.items() if value}
+        if annotate:
+            data |= annotate(result)
+        return self.ledger.append("probe", "executor", result.text, **data)
+
+    def _attempt(self, name: str, arguments: Mapping[str, Any]) -> Result:
+        probe = self.probes.get(name)
+        if probe is None:
+            return Result("failed", f"There is no probe named {name!r:.60}.")
+        try:
+            checked = [probe.arguments.model_validate(arguments)] if probe.arguments else []
+        except ValidationError as error:
+            problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            return Result("failed", f"The {name} probe was not run. {problems}.")
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return probe.run(self.subject, *checked)
+            except TransientFailure as error:
+                cause = f"{error} (tried {attempt} times)"
+            except PermanentFailure as error:
+                cause = str(error)
+                break
+        log.warning("probe %s failed: %s", name, cause)
+        return Result("failed", f"The {name} probe failed: {cause}.")

@@ -1,0 +1,146 @@
+"""The gate: plain code that turns a verdict into a disposition. It reads nothing but the ledger."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from triage.engine.executor import Mark
+from triage.engine.ledger import Entry, Ledger
+
+# A change to these rules takes a new version, and the audit must go on applying the old ones.
+VERSION = 1
+ESCALATE_AT = 0.8
+DISMISS_AT = 0.8  # the probability of the benign hypotheses, so `other` counts against dismissal
+
+
+class Authority(StrEnum):
+    """What a model's verdict may do to the counted one."""
+
+    NONE = "none"  # it is only shown
+    ADVICE = "advice"  # it may raise a disposition
+    GRANT = "grant"  # it may lower one too
+
+
+@dataclass(frozen=True)
+class Decision:
+    disposition: str
+    rule: str  # which of the gate's rules decided
+    text: str
+    cites: tuple[str, ...] = ()
+
+    @property
+    def strong(self) -> bool:
+        return self.rule == "direct_evidence"
+
+    def record(self, ledger: Ledger, **data: object) -> Entry:
+        return ledger.append(
+            "verdict",
+            "gate",
+            self.text,
+            disposition=self.disposition,
+            rule=self.rule,
+            cites=list(self.cites),
+            gate=VERSION,
+            **data,
+        )
+
+
+def _marked(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    marked: dict[str, list[Entry]] = {}
+    for entry in entries:
+        for mark in entry.marks:
+            marked.setdefault(mark, []).append(entry)
+    return marked
+
+
+def _because(disposition: str, rule: str, entries: Sequence[Entry]) -> Decision:
+    return Decision(disposition, rule, entries[0].text, tuple(entry.id for entry in entries))
+
+
+def failures(entries: Sequence[Entry]) -> list[Entry]:
+    """Entries of what failed and was not made good by a later try."""
+    latest = {entry.data.get("probe", entry.id): entry for entry in entries if "status" in entry.data}
+    return [entry for entry in latest.values() if entry.data["status"] == "failed"]
+
+
+def unanswered(entries: Sequence[Entry]) -> list[str]:
+    """Probes that must have run before a dismissal, and have not."""
+    ran = {entry.data["probe"] for entry in entries if entry.kind == "probe"}
+    return [name for entry in entries for name in entry.data.get("requires", ()) if name not in ran]
+
+
+def decide(entries: Sequence[Entry], stance: str, p_attack: float, p_benign: float) -> Decision:
+    """The counted disposition. The first rule that applies decides."""
+    marked = _marked(entries)
+    failed = failures(entries)
+    paused = [entry for entry in entries if entry.data.get("paused")]
+    doubted = Mark.INSTRUCTION in marked or Mark.ESCALATE in marked or bool(failed)
+
+    if Mark.CLEARED in marked and not doubted:
+        if paused:
+            return _because("review", "paused", paused)
+        return _because("dismiss", "cleared", marked[Mark.CLEARED])
+    if Mark.DIGEST in marked and not doubted:
+        return _because("review", "digest", marked[Mark.DIGEST])
+    if Mark.DANGER in marked:
+        return _because("escalate", "direct_evidence", marked[Mark.DANGER])
+    if Mark.ESCALATE in marked:
+        return _because("escalate", "policy", marked[Mark.ESCALATE])
+    # What merely happened nearby may keep an episode, but only its own behaviour escalates it.
+    if stance == "attack" and p_attack >= ESCALATE_AT and Mark.UNUSUAL in marked:
+        return _because("escalate", "probable", marked[Mark.UNUSUAL])
+    if Mark.INSTRUCTION in marked:
+        return _because("review", "instruction", marked[Mark.INSTRUCTION])
+    if failed:
+        return _because("review", "failure", failed)
+    if Mark.HOLD in marked:
+        return _because("review", "held", marked[Mark.HOLD])
+    if missing := unanswered(entries):
+        return Decision("review", "incomplete", f"Not yet checked: {', '.join(missing)}.")
+    if Mark.BENIGN not in marked:
+        if Mark.UNUSUAL in marked:
+            return _because("review", "unexplained", marked[Mark.UNUSUAL])
+        return Decision("review", "unexplained", "Nothing found shows that this is benign.")
+    if stance != "benign" or p_benign < DISMISS_AT:
+        return Decision("review", "doubt", f"The evidence is mixed: an attack is {p_attack:.0%} likely.")
+    if paused:
+        return _because("review", "paused", paused)
+    return _because("dismiss", "benign_evidence", marked[Mark.BENIGN])
+
+
+def weigh(counted: Decision, entries: Sequence[Entry], verdict: Entry, authority: Authority) -> Decision:
+    """What a model's verdict does to the counted decision."""
+    stance, was = verdict.data["stance"], counted.disposition
+    cites = (verdict.id,)
+    if authority == Authority.NONE:
+        return counted
+    if stance == "attack" and was != "escalate":
+        raised = "review" if was == "dismiss" else "escalate"
+        return Decision(raised, "model_raised", f"The model sees an attack. {counted.text}", cites)
+    if was == "dismiss":
+        marked = _marked(entries)
+        found_since = [e for e in marked.get(Mark.DANGER, []) if Mark.CLEARED not in marked]
+        if found_since:
+            return _because("review", "found_in_debate", found_since)
+        if stance == "undecided":
+            return Decision("review", "model_undecided", "The model's debate reached no conclusion.", cites)
+    if stance != "benign" or was == "dismiss":
+        return counted
+    if authority == Authority.GRANT and was == "escalate":
+        return Decision("review", "model_lowered", f"The model sees no attack. {counted.text}", cites)
+    if authority == Authority.GRANT and _may_close(entries, verdict):
+        return Decision("dismiss", "model_closed", "The model found benign evidence, under a grant.", cites)
+    rule = "model_dissent" if was == "escalate" else "model_benign"
+    return Decision(was, rule, counted.text, counted.cites + cites)
+
+
+def _may_close(entries: Sequence[Entry], verdict: Entry) -> bool:
+    marked = _marked(entries)
+    affirmative = {entry.id for entry in marked.get(Mark.BENIGN, [])}
+    forbidden = (
+        any(mark in marked for mark in (Mark.INSTRUCTION, Mark.DANGER, Mark.ESCALATE))
+        or any(entry.data.get("paused") or entry.data.get("invented") for entry in entries)
+        or failures(entries)
+        or unanswered(entries)
+    )
+    return not forbidden and not affirmative.isdisjoint(verdict.cites)

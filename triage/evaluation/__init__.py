@@ -1,0 +1,1 @@
+"""Replay, metrics and benchmarks: the only code that sees labels."""

@@ -1,0 +1,1 @@
+"""One reader per source: bytes in, alerts out. No Django and no network."""

@@ -1,0 +1,46 @@
+"""What a reader yields."""
+
+from dataclasses import dataclass, field
+
+SEVERITIES = ("info", "low", "medium", "high", "critical")
+ENTITY_KINDS = ("host", "user", "address", "domain", "url", "file", "hash", "process", "mailbox")
+
+
+@dataclass(slots=True)
+class Alert:
+    """One sensor record, normalised. Its text holds no NUL and no lone surrogate.
+
+    An event, which is stored only as evidence, has the same form.
+    """
+
+    record: int  # position in its file, from 1
+    format: str
+    time: float  # seconds since the epoch
+    rule: str
+    original: str  # the record as it came
+    fingerprint: int  # signed 64-bit hash of the record, less transport fields
+    rule_id: str | None = None
+    severity: str | None = None  # one of SEVERITIES
+    host: str | None = None  # the protected endpoint's name, or its address if it has none
+    host_ip: str | None = None
+    host_id: str | None = None  # the sensor's stable id for the endpoint, such as an agent id
+    user: str | None = None
+    src_ip: str | None = None
+    dest_ip: str | None = None
+    actor: str | None = None  # who acted: the user, or the address that opened the connection
+    process: str | None = None
+    command_line: str | None = None
+    target: str | None = None  # what was acted on: a URL, path, registry key, task or DNS name
+    message: str | None = None  # the log line or description, with whatever the sender controlled
+    succeeded: bool | None = None  # whether the attempt worked, where the record says
+    copy_of: str | None = None  # the rule of another sensor's alert that this one only repeats
+    techniques: list[str] = field(default_factory=list)  # ATT&CK ids, such as T1110
+    tactics: list[str] = field(default_factory=list)  # ATT&CK short names, such as credential-access
+    entities: list[tuple[str, str]] = field(default_factory=list)  # (kind, value), beyond the fields above
+
+
+@dataclass(slots=True)
+class Unreadable:
+    record: int
+    reason: str
+    original: str

@@ -1,0 +1,787 @@
+import django.db.models.deletion
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("tenancy", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Block",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("data", models.BinaryField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Case",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("acknowledged", "Acknowledged"),
+                            ("resolved", "Resolved"),
+                            ("merged", "Merged"),
+                        ],
+                        default="open",
+                        max_length=12,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("changed_at", models.DateTimeField(auto_now=True)),
+                ("digest_day", models.IntegerField(null=True)),
+                ("title", models.TextField(blank=True)),
+                ("reason", models.TextField(blank=True)),
+                (
+                    "disposition",
+                    models.CharField(
+                        choices=[("escalate", "Escalate"), ("review", "Review"), ("dismiss", "Dismiss")],
+                        default="review",
+                        max_length=8,
+                    ),
+                ),
+                ("p_attack", models.FloatField(default=0)),
+                ("urgency", models.FloatField(default=0)),
+                ("start", models.FloatField()),
+                ("end", models.FloatField()),
+                ("episode_count", models.IntegerField(default=0)),
+                ("alert_count", models.IntegerField(default=0)),
+                ("hosts", models.JSONField(default=list)),
+                ("tactics", models.JSONField(default=list)),
+                (
+                    "follows",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="triage.case",
+                    ),
+                ),
+                (
+                    "merged_into",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="triage.case",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Episode",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("actor", models.CharField(blank=True, max_length=255)),
+                ("start", models.FloatField()),
+                ("end", models.FloatField()),
+                ("alert_count", models.IntegerField()),
+                ("severity", models.CharField(blank=True, max_length=8)),
+                ("profile", models.JSONField(default=dict)),
+                ("due_at", models.FloatField(null=True)),
+                ("due_because", models.CharField(blank=True, max_length=200)),
+                (
+                    "disposition",
+                    models.CharField(
+                        blank=True,
+                        choices=[("escalate", "Escalate"), ("review", "Review"), ("dismiss", "Dismiss")],
+                        max_length=8,
+                    ),
+                ),
+                ("p_attack", models.FloatField(null=True)),
+                ("strong", models.BooleanField(default=False)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="episodes",
+                        to="triage.case",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="case",
+            name="lead",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="triage.episode"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Host",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="episode",
+            name="host",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="episodes",
+                to="triage.host",
+            ),
+        ),
+        migrations.CreateModel(
+            name="HostAlias",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("id", "Id"), ("name", "Name"), ("address", "Address")], max_length=8
+                    ),
+                ),
+                ("value", models.CharField(max_length=255)),
+                (
+                    "host",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="aliases", to="triage.host"
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Investigation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("pending", "Pending"), ("running", "Running"), ("done", "Done")],
+                        default="done",
+                        max_length=8,
+                    ),
+                ),
+                ("evidence_as_of", models.FloatField()),
+                ("knowledge_as_of", models.DateTimeField()),
+                (
+                    "disposition",
+                    models.CharField(
+                        blank=True,
+                        choices=[("escalate", "Escalate"), ("review", "Review"), ("dismiss", "Dismiss")],
+                        max_length=8,
+                    ),
+                ),
+                ("p_attack", models.FloatField(null=True)),
+                ("hypothesis", models.CharField(blank=True, max_length=32)),
+                ("reason", models.TextField(blank=True)),
+                ("notice", models.TextField(blank=True)),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("tokens", models.IntegerField(default=0)),
+                ("attempts", models.SmallIntegerField(default=0)),
+                ("lease_until", models.DateTimeField(null=True)),
+                ("head", models.CharField(blank=True, max_length=32)),
+                ("pruned_at", models.DateTimeField(null=True)),
+                (
+                    "episode",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="investigations",
+                        to="triage.episode",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="debates",
+                        to="triage.investigation",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Feedback",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("attack", "Attack"),
+                            ("failed_attempt", "Failed Attempt"),
+                            ("benign", "Benign"),
+                            ("unsure", "Unsure"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("known_admin_tool", "Known Admin Tool"),
+                            ("approved_pentest", "Approved Pentest"),
+                            ("expected_service_account", "Expected Service Account"),
+                            ("known_scanner", "Known Scanner"),
+                            ("business_application", "Business Application"),
+                            ("bad_detection_logic", "Bad Detection Logic"),
+                            ("missing_context", "Missing Context"),
+                            ("confirmed_attack", "Confirmed Attack"),
+                        ],
+                        max_length=32,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                ("author", models.CharField(max_length=200)),
+                ("role", models.CharField(max_length=16)),
+                ("known_at", models.DateTimeField()),
+                ("retired_at", models.DateTimeField(null=True)),
+                (
+                    "episode",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="feedback",
+                        to="triage.episode",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "investigation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="feedback",
+                        to="triage.investigation",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="episode",
+            name="investigation",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="triage.investigation",
+            ),
+        ),
+        migrations.CreateModel(
+            name="LedgerEntry",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "investigation_id",
+                        "seq",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("seq", models.SmallIntegerField()),
+                ("kind", models.CharField(max_length=10)),
+                ("body", models.TextField()),
+                ("hash", models.CharField(max_length=32)),
+                (
+                    "investigation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="entries",
+                        to="triage.investigation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.TextField()),
+                ("joined_at", models.DateTimeField(auto_now_add=True)),
+                ("left_at", models.DateTimeField(null=True)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="triage.case",
+                    ),
+                ),
+                (
+                    "episode",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="triage.episode",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Mention",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("kind", models.CharField(max_length=8)),
+                ("value", models.CharField(max_length=400)),
+                (
+                    "episode",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="mentions",
+                        to="triage.episode",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RejectedRecord",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source", models.TextField()),
+                ("record", models.BigIntegerField()),
+                ("reason", models.TextField()),
+                ("original", models.TextField()),
+                ("identity", models.BigIntegerField()),
+                ("received_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.BigIntegerField()),
+                ("title", models.TextField()),
+                ("vendor_id", models.TextField(blank=True)),
+                ("format", models.CharField(max_length=32)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="episode",
+            name="rule",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="triage.rule"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Activity",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("hour", models.IntegerField()),
+                ("alerts", models.IntegerField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+                (
+                    "host",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.host",
+                    ),
+                ),
+                (
+                    "rule",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.rule",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Sighting",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("shape", models.BigIntegerField()),
+                ("first_seen", models.FloatField()),
+                (
+                    "host",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="triage.host"
+                    ),
+                ),
+                (
+                    "rule",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.rule",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Signature",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.BigIntegerField()),
+                ("version", models.SmallIntegerField()),
+                ("actor", models.CharField(blank=True, max_length=255)),
+                ("first_seen", models.FloatField()),
+                ("held_since", models.FloatField(null=True)),
+                (
+                    "host",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="triage.host"
+                    ),
+                ),
+                (
+                    "rule",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="triage.rule"
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="episode",
+            name="signature",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="episodes",
+                to="triage.signature",
+            ),
+        ),
+        migrations.CreateModel(
+            name="StoredAlert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("time", models.FloatField()),
+                ("identity", models.BigIntegerField()),
+                ("position", models.SmallIntegerField()),
+                (
+                    "block",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="triage.block",
+                    ),
+                ),
+                (
+                    "episode",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
+                        to="triage.episode",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenancy.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TableVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("hash", models.CharField(max_length=32)),
+                ("content", models.TextField()),
+                ("known_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddIndex(
+            model_name="case",
+            index=models.Index(
+                fields=["tenant", "status", "-urgency"], name="triage_case_tenant__f2afeb_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="case",
+            index=models.Index(fields=["tenant", "end"], name="triage_case_tenant__394499_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="hostalias",
+            constraint=models.UniqueConstraint(fields=("tenant", "value", "kind", "host"), name="one_alias"),
+        ),
+        migrations.AddIndex(
+            model_name="investigation",
+            index=models.Index(
+                condition=models.Q(("status", "done"), _negated=True),
+                fields=["tenant", "status"],
+                name="waiting_debates",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="mention",
+            index=models.Index(fields=["tenant", "value"], name="triage_ment_tenant__203155_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="rejectedrecord",
+            constraint=models.UniqueConstraint(fields=("tenant", "identity"), name="one_rejected_record"),
+        ),
+        migrations.AddConstraint(
+            model_name="rule",
+            constraint=models.UniqueConstraint(fields=("tenant", "key"), name="one_rule"),
+        ),
+        migrations.AddIndex(
+            model_name="activity",
+            index=models.Index(fields=["tenant", "hour"], name="triage_acti_tenant__e4b934_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="activity",
+            constraint=models.UniqueConstraint(fields=("rule", "host", "hour"), name="one_activity"),
+        ),
+        migrations.AddIndex(
+            model_name="sighting",
+            index=models.Index(
+                fields=["tenant", "shape", "first_seen"], name="triage_sigh_tenant__3c3146_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="sighting",
+            constraint=models.UniqueConstraint(fields=("rule", "shape", "host"), name="one_sighting"),
+        ),
+        migrations.AddIndex(
+            model_name="signature",
+            index=models.Index(
+                fields=["tenant", "actor", "first_seen"], name="triage_sign_tenant__197642_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="signature",
+            constraint=models.UniqueConstraint(fields=("tenant", "key"), name="one_signature"),
+        ),
+        migrations.AddIndex(
+            model_name="episode",
+            index=models.Index(fields=["signature", "end"], name="triage_epis_signatu_aa58fd_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="episode",
+            index=models.Index(fields=["host", "end"], name="triage_epis_host_id_f9fa24_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="episode",
+            index=models.Index(fields=["tenant", "end"], name="triage_epis_tenant__b5307b_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="episode",
+            index=models.Index(
+                condition=models.Q(("due_at__isnull", False)),
+                fields=["tenant", "due_at"],
+                name="due_episodes",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="episode",
+            index=models.Index(
+                condition=models.Q(("strong", True)), fields=["tenant", "end"], name="strong_episodes"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="storedalert",
+            constraint=models.UniqueConstraint(fields=("tenant", "time", "identity"), name="one_alert"),
+        ),
+        migrations.AddConstraint(
+            model_name="tableversion",
+            constraint=models.UniqueConstraint(fields=("tenant", "hash"), name="one_table_version"),
+        ),
+    ]

@@ -1,0 +1,31 @@
+"""Times on the evidence clock, which follows the alerts, are seconds since the epoch.
+
+Times on the wall clock, such as when something became known, are datetimes.
+"""
+
+from triage.models.alerts import Block, RejectedRecord, StoredAlert
+from triage.models.cases import Case, Feedback, Membership
+from triage.models.episodes import Disposition, Episode, Mention
+from triage.models.history import Activity, Host, HostAlias, Rule, Sighting, Signature
+from triage.models.investigations import Investigation, LedgerEntry, TableVersion
+
+__all__ = [
+    "Activity",
+    "Block",
+    "Case",
+    "Disposition",
+    "Episode",
+    "Feedback",
+    "Host",
+    "HostAlias",
+    "Investigation",
+    "LedgerEntry",
+    "Membership",
+    "Mention",
+    "RejectedRecord",
+    "Rule",
+    "Sighting",
+    "Signature",
+    "StoredAlert",
+    "TableVersion",
+]

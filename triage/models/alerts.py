@@ -1,0 +1,39 @@
+from django.db import models
+
+from aisoc.tenancy.models import Owned, Tenant
+from triage.models.episodes import Episode
+
+
+class Block(Owned):
+    """Alerts or events, normalised and with their originals, compressed together."""
+
+    data = models.BinaryField()
+
+
+class StoredAlert(models.Model):
+    """Where an alert lies. `triage.store.blocks.load` gives its content."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    time = models.FloatField()
+    identity = models.BigIntegerField()
+    episode = models.ForeignKey(Episode, models.CASCADE, related_name="alerts")
+    block = models.ForeignKey(Block, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    position = models.SmallIntegerField()
+
+    class Meta:
+        # With the time in the key, 64 bits of hash are ample and new rows land together in the index.
+        constraints = [models.UniqueConstraint(fields=["tenant", "time", "identity"], name="one_alert")]
+
+
+class RejectedRecord(Owned):
+    """A record that could not be read, kept for a later look."""
+
+    source = models.TextField()
+    record = models.BigIntegerField()
+    reason = models.TextField()
+    original = models.TextField()
+    identity = models.BigIntegerField()
+    received_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "identity"], name="one_rejected_record")]

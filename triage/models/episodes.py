@@ -1,0 +1,58 @@
+from django.db import models
+
+from aisoc.tenancy.models import Owned
+from triage.models.history import Host, Rule, Signature
+
+
+class Disposition(models.TextChoices):
+    ESCALATE = "escalate"
+    REVIEW = "review"
+    DISMISS = "dismiss"
+
+
+class Episode(Owned):
+    """A run of alerts with one signature: the unit of triage."""
+
+    signature = models.ForeignKey(Signature, models.CASCADE, related_name="episodes", db_index=False)
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="+")
+    host = models.ForeignKey(Host, models.CASCADE, related_name="episodes", db_index=False)
+    actor = models.CharField(max_length=255, blank=True)
+    start = models.FloatField()
+    end = models.FloatField()
+    alert_count = models.IntegerField()
+    severity = models.CharField(max_length=8, blank=True)  # the highest among its alerts
+    # See triage.engine.profile.Profile: shapes, signals, techniques, entities and the like.
+    profile = models.JSONField(default=dict)
+
+    # The evidence instant at which it is to be investigated, and why. Null when nothing is due.
+    due_at = models.FloatField(null=True)
+    due_because = models.CharField(max_length=200, blank=True)
+
+    # The current verdict, copied here so that lists need no join. Blank until there is one.
+    investigation = models.ForeignKey("Investigation", models.SET_NULL, null=True, related_name="+")
+    disposition = models.CharField(max_length=8, choices=Disposition, blank=True)
+    p_attack = models.FloatField(null=True)
+    strong = models.BooleanField(default=False)  # escalated on direct evidence
+    case = models.ForeignKey("Case", models.SET_NULL, null=True, related_name="episodes")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["signature", "end"]),
+            models.Index(fields=["host", "end"]),
+            models.Index(fields=["tenant", "end"]),
+            models.Index(
+                fields=["tenant", "due_at"], condition=models.Q(due_at__isnull=False), name="due_episodes"
+            ),
+            models.Index(fields=["tenant", "end"], condition=models.Q(strong=True), name="strong_episodes"),
+        ]
+
+
+class Mention(Owned):
+    """An entity that an episode's alerts name, in lower case, for search and linking."""
+
+    episode = models.ForeignKey(Episode, models.CASCADE, related_name="mentions")
+    kind = models.CharField(max_length=8)
+    value = models.CharField(max_length=400)
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "value"])]

@@ -1,0 +1,80 @@
+"""What the estate has seen before. These counts outlive the alerts that they were made from."""
+
+from django.db import models
+
+from aisoc.tenancy.models import Owned
+
+
+class Host(Owned):
+    name = models.CharField(max_length=255)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class HostAlias(Owned):
+    class Kind(models.TextChoices):
+        ID = "id"
+        NAME = "name"
+        ADDRESS = "address"
+
+    host = models.ForeignKey(Host, models.CASCADE, related_name="aliases")
+    kind = models.CharField(max_length=8, choices=Kind)
+    value = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "value", "kind", "host"], name="one_alias")]
+
+
+class Rule(Owned):
+    key = models.BigIntegerField()
+    title = models.TextField()
+    vendor_id = models.TextField(blank=True)
+    format = models.CharField(max_length=32)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="one_rule")]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Signature(Owned):
+    key = models.BigIntegerField()
+    version = models.SmallIntegerField()
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="+")
+    host = models.ForeignKey(Host, models.CASCADE, related_name="+")
+    actor = models.CharField(max_length=255, blank=True)
+    first_seen = models.FloatField()
+    # Set by a strong escalation, and cleared only by an analyst.
+    held_since = models.FloatField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="one_signature")]
+        indexes = [models.Index(fields=["tenant", "actor", "first_seen"])]
+
+
+class Sighting(Owned):
+    """When a rule first fired on a host with a shape. Shape 0 stands for the rule with any shape."""
+
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="+", db_index=False)
+    shape = models.BigIntegerField()
+    host = models.ForeignKey(Host, models.CASCADE, related_name="+")
+    first_seen = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "shape", "host"], name="one_sighting")]
+        indexes = [models.Index(fields=["tenant", "shape", "first_seen"])]
+
+
+class Activity(Owned):
+    """How many alerts a rule raised on a host in one hour, counted from the epoch."""
+
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="+", db_index=False)
+    host = models.ForeignKey(Host, models.CASCADE, related_name="+", db_index=False)
+    hour = models.IntegerField()
+    alerts = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "host", "hour"], name="one_activity")]
+        indexes = [models.Index(fields=["tenant", "hour"])]

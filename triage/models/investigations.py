@@ -1,0 +1,67 @@
+from django.db import models
+
+from aisoc.tenancy.models import Owned
+from triage.models.episodes import Disposition, Episode
+
+
+class TableVersion(Owned):
+    """Tables that a verdict named, kept so that the audit can recompute it after an upgrade."""
+
+    hash = models.CharField(max_length=32)
+    content = models.TextField()
+    known_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "hash"], name="one_table_version")]
+
+
+class Investigation(Owned):
+    """One run over one episode as of one instant.
+
+    The counted cast writes a finished one. A model's debate is a second one, whose ledger starts as
+    a copy of its parent's; it waits here as a pending row, and a worker leases it.
+    """
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        DONE = "done"
+
+    episode = models.ForeignKey(Episode, models.CASCADE, related_name="investigations")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="debates")
+    status = models.CharField(max_length=8, choices=Status, default=Status.DONE)
+    evidence_as_of = models.FloatField()
+    knowledge_as_of = models.DateTimeField()
+
+    disposition = models.CharField(max_length=8, choices=Disposition, blank=True)
+    p_attack = models.FloatField(null=True)
+    hypothesis = models.CharField(max_length=32, blank=True)
+    reason = models.TextField(blank=True)  # the gate's one sentence
+    notice = models.TextField(blank=True)  # what failed, for the analyst
+
+    model = models.CharField(max_length=200, blank=True)
+    tokens = models.IntegerField(default=0)
+    attempts = models.SmallIntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+
+    # The chain's last link, so that removing entries from its end shows.
+    head = models.CharField(max_length=32, blank=True)
+    pruned_at = models.DateTimeField(null=True)  # the tombstone that retention leaves
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["tenant", "status"], condition=~models.Q(status="done"), name="waiting_debates"
+            )
+        ]
+
+
+class LedgerEntry(models.Model):
+    """See triage.engine.ledger. A trigger refuses every UPDATE."""
+
+    pk = models.CompositePrimaryKey("investigation_id", "seq")
+    investigation = models.ForeignKey(Investigation, models.CASCADE, related_name="entries", db_index=False)
+    seq = models.SmallIntegerField()
+    kind = models.CharField(max_length=10)
+    body = models.TextField()  # text, not JSON: the hash covers these very bytes
+    hash = models.CharField(max_length=32)

@@ -1,0 +1,1 @@
+"""Everything that writes. Pages, the API, tasks and commands call these."""

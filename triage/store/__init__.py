@@ -1,0 +1,1 @@
+"""The hot path as batched SQL: ingest, the cheap probes and ledger writes."""
