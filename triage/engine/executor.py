@@ -55,7 +55,7 @@ class Probe:
 
 
 class Executor:
-    def __init__(self, probes: Mapping[str, Probe], subject: Any, ledger: Ledger):
+    def __init__(self, probes: Mapping[str, Probe], subject: Any, ledger: Ledger) -> None:
         self.probes = probes
         self.subject = subject
         self.ledger = ledger

@@ -46,7 +46,9 @@ def link(previous: str, seq: int, kind: str, body: str) -> str:
 
 
 class Ledger:
-    def __init__(self, entries: Iterable[Entry] = (), on_append: Callable[[Entry], None] | None = None):
+    def __init__(
+        self, entries: Iterable[Entry] = (), on_append: Callable[[Entry], None] | None = None
+    ) -> None:
         self.entries = list(entries)
         self._on_append = on_append
 
