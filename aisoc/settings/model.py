@@ -1,6 +1,15 @@
-"""The model."""
+"""The model, and what it debates."""
 
 from aisoc.settings import env
 
 OLLAMA_HOST = env.text("OLLAMA_HOST", "http://127.0.0.1:11434")
 AISOC_MODEL = env.text("AISOC_MODEL", "qwen3.5:9b")
+AISOC_MODEL_TIMEOUT = env.number("AISOC_MODEL_TIMEOUT", 300, least=0.1)
+AISOC_MODEL_CONTEXT = env.integer("AISOC_MODEL_CONTEXT", 16384, least=4096)
+AISOC_MODEL_ALLOW_CLOUD = env.flag("AISOC_MODEL_ALLOW_CLOUD", False)
+
+AISOC_DEBATE = env.choice("AISOC_DEBATE", "kept", "all", "none")
+AISOC_DEBATE_PER_CASE = env.integer("AISOC_DEBATE_PER_CASE", 3)
+AISOC_DEBATE_AUDIT_PERCENT = env.number("AISOC_DEBATE_AUDIT_PERCENT", 1)
+AISOC_DEBATE_CONCURRENCY = env.integer("AISOC_DEBATE_CONCURRENCY", 1, least=1)
+AISOC_DEBATE_LEASE = env.number("AISOC_DEBATE_LEASE", 60, least=1)
