@@ -1,0 +1,182 @@
+"""A model on an Ollama server.
+
+Prompts go through httpx, because the ollama client cannot send `truncate` and hides `remote_host`.
+"""
+
+import re
+import ssl
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+import ollama
+import orjson
+from pydantic import BaseModel, ValidationError
+
+from triage.llm import failures
+from triage.llm.address import server_url, without_credentials
+from triage.llm.model import REPLY_TOKENS, Prompt, Reply, Usage
+
+CONNECT_SECONDS = 5
+LOOKUP_SECONDS = 20
+TOO_LONG = re.compile(r"(?:exceeds?|longer than|too long).*context|context.*exceeded|prompt.*too long", re.I)
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+BETTER_MODEL = "Run `aisoc model check`; if it happens often, set AISOC_MODEL to a more capable model."
+
+
+class _Shown(BaseModel):
+    remote_host: str | None = None
+    remote_model: str | None = None
+    model_info: dict[str, Any] | None = None
+
+
+class _Generated(BaseModel):
+    response: str = ""
+    done_reason: str = ""
+    prompt_eval_count: int = 0
+    eval_count: int = 0
+    prompt_eval_duration: float = 0
+    eval_duration: float = 0
+
+
+class OllamaModel:
+    def __init__(
+        self, host: str, name: str, timeout: float = 300, context: int = 16384, allow_cloud: bool = False
+    ) -> None:
+        """Looks the model up, so that no prompt is sent before it is known to stay on the premises."""
+        self.name = name
+        self.usage = Usage()
+        self._url = server_url(host)
+        self._where = without_credentials(self._url)
+        self._timeout = timeout
+        hosted = urlsplit(self._url).hostname == "ollama.com" or name.lower().endswith((":cloud", "-cloud"))
+        if hosted and not allow_cloud:
+            raise self._cloud_refused()
+        shown = self._post("show", {"model": name}, _Shown, min(timeout, LOOKUP_SECONDS))
+        if (shown.remote_host or shown.remote_model) and not allow_cloud:
+            raise self._cloud_refused()
+        info = shown.model_info or {}
+        own = info.get(f"{info.get('general.architecture')}.context_length")
+        # One value for every request: a change makes the server load the model again.
+        self.context = min(context, own) if isinstance(own, int) and own > 0 else context
+
+    def ask(self, prompt: Prompt, schema: type[Reply]) -> Reply:
+        request = {
+            "model": self.name,
+            "system": prompt.system,
+            "prompt": prompt.text,
+            "format": schema.model_json_schema(),
+            "stream": False,
+            "think": False,  # /api/chat would then drop the format; /api/generate keeps it
+            "truncate": False,
+            "shift": False,
+            "options": {
+                "num_ctx": self.context,
+                "num_predict": REPLY_TOKENS,
+                "temperature": prompt.temperature,
+            },
+        }
+        self.usage.calls += 1
+        reply = self._post("generate", request, _Generated, self._timeout)
+        self.usage.prompt_tokens += reply.prompt_eval_count
+        self.usage.reply_tokens += reply.eval_count
+        self.usage.prompt_seconds += reply.prompt_eval_duration / 1e9
+        self.usage.reply_seconds += reply.eval_duration / 1e9
+        if reply.done_reason != "stop":
+            raise failures.CutOff(f"A reply from {self.name} was cut off before its end. {BETTER_MODEL}")
+        try:
+            return schema.model_validate(_printable(orjson.loads(reply.response)))
+        except (orjson.JSONDecodeError, ValidationError, RecursionError) as error:
+            raise failures.InvalidReply(
+                f"A reply from {self.name} did not have the form asked for. {BETTER_MODEL}"
+            ) from error
+
+    def digest(self) -> str:
+        """Names the very weights and template behind the model's name. Empty if the server will not say."""
+        return next((found.digest or "" for found in self._listed("list")), "")
+
+    def gpu_share(self) -> float | None:
+        """How much of the model is in GPU memory. None while it is not loaded."""
+        return next(((found.size_vram or 0) / found.size for found in self._listed("ps") if found.size), None)
+
+    def _listed(self, call: str) -> list[Any]:
+        try:
+            with ollama.Client(self._url, **_connection(min(self._timeout, LOOKUP_SECONDS))) as client:
+                models = getattr(client, call)().models
+        except (ollama.ResponseError, httpx.HTTPError, ConnectionError, ValueError, TypeError):
+            return []
+        names = {self.name.lower(), f"{self.name.lower()}:latest"}
+        return [found for found in models if (found.model or "").lower() in names]
+
+    def _post(self, route: str, request: dict[str, Any], form: type[Reply], seconds: float) -> Reply:
+        try:
+            response = httpx.post(f"{self._url}/api/{route}", json=request, **_connection(seconds))
+        except (httpx.ReadTimeout, httpx.WriteTimeout) as error:
+            if route == "generate":
+                raise failures.TimedOut(
+                    f"{self.name} timed out: no reply within {seconds:g} seconds. "
+                    "Raise AISOC_MODEL_TIMEOUT, or use a GPU or a smaller model."
+                ) from error
+            raise self._unreachable("timed out") from error
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise self._unreachable("does not answer") from error
+        if response.status_code != 200:
+            raise self._refusal(response)
+        try:
+            return form.model_validate_json(response.content)
+        except ValidationError as error:
+            raise self._unreachable("does not answer as Ollama does") from error
+
+    def _refusal(self, response: httpx.Response) -> failures.ModelFailure:
+        try:
+            said = " ".join(CONTROL.sub("", str(response.json()["error"])).split())[:200]
+        except (ValueError, KeyError, TypeError):
+            return self._unreachable(f"answered with status {response.status_code}")
+        if response.status_code == 404:
+            return failures.MissingModel(
+                f"Ollama at {self._where} has no model {self.name}. "
+                f"Run `ollama pull {self.name}`, or set AISOC_MODEL to another model or to none."
+            )
+        if TOO_LONG.search(said):
+            return failures.PromptTooLong(
+                f"A prompt was too long for the context of {self.name}, and was refused rather than cut. "
+                "Raise AISOC_MODEL_CONTEXT, or use a model with a longer context."
+            )
+        return failures.ModelFailure(
+            f"Ollama at {self._where} refused with status {response.status_code}: {said!r}. See its log."
+        )
+
+    def _unreachable(self, how: str) -> failures.Unreachable:
+        return failures.Unreachable(
+            f"Ollama at {self._where} {how}. Start it with `ollama serve`, correct OLLAMA_HOST, "
+            "or set AISOC_MODEL=none to run without a model."
+        )
+
+    def _cloud_refused(self) -> failures.CloudRefused:
+        return failures.CloudRefused(
+            f"{self.name} is a cloud model, so alerts would leave the premises; it was refused. "
+            "Choose a local model, or set AISOC_MODEL_ALLOW_CLOUD=1."
+        )
+
+
+def _connection(seconds: float) -> dict[str, Any]:
+    """Neither a proxy variable nor a redirect may send alerts elsewhere."""
+    timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
+    return {"timeout": timeout, "trust_env": False, "follow_redirects": False, "verify": _trusted()}
+
+
+@cache
+def _trusted() -> ssl.SSLContext:
+    return ssl.create_default_context()  # the system's authorities, and SSL_CERT_FILE
+
+
+def _printable(value: Any) -> Any:
+    """A reply's strings reach queries and terminals, and PostgreSQL refuses NUL."""
+    if isinstance(value, str):
+        return CONTROL.sub("", value)
+    if isinstance(value, list):
+        return [_printable(item) for item in value]
+    if isinstance(value, dict):
+        return {_printable(name): _printable(item) for name, item in value.items()}
+    return value

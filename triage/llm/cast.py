@@ -1,0 +1,75 @@
+"""The model cast. Each turn is a fresh prompt made from the ledger, so no role sees another's reasoning."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from triage.engine.debate import Challenge, Directive, Request, Thesis, Verdict
+from triage.engine.executor import Probe
+from triage.engine.ledger import Entry, Ledger
+from triage.llm import prompts, replies
+from triage.llm.briefing import Briefing, evidence_in
+from triage.llm.model import Model, Prompt
+
+
+class ModelCast:
+    def __init__(self, model: Model, probes: Mapping[str, Probe]) -> None:
+        self.name = model.name
+        self.model = model
+        self.probes = probes
+        self.briefing = Briefing(model.context)
+
+    def strategist(self, ledger: Ledger, must_commit: bool) -> Request | Thesis:
+        probes = {} if must_commit else self.open_probes(ledger)
+        task = prompts.STRATEGIST if probes else prompts.STRATEGIST_COMMITS
+        parts = [
+            *map(self.briefing.argument, self._last_round(ledger)),
+            self.briefing.catalogue(probes),
+            task,
+        ]
+        return as_move(self.ask(ledger, parts, replies.move(markers(ledger), probes)).move)
+
+    def adversary(self, ledger: Ledger, thesis: Entry) -> Challenge:
+        probes = self.open_probes(ledger)
+        parts = [self.briefing.argument(thesis), self.briefing.catalogue(probes), prompts.ADVERSARY]
+        reply = self.ask(ledger, parts, replies.challenge(markers(ledger), probes))
+        probe = reply.probe if reply.type == "gap" else ""
+        return Challenge(reply.type, reply.text, reply.cites, reply.strength / 100, probe)
+
+    def judge(
+        self, ledger: Ledger, thesis: Entry, challenge: Entry | None, last: bool
+    ) -> Verdict | Directive:
+        probes = {} if last else self.open_probes(ledger)
+        parts = [self.briefing.argument(entry) for entry in (thesis, challenge) if entry]
+        parts += [self.briefing.catalogue(probes), prompts.JUDGE_CONCLUDES if last else prompts.JUDGE]
+        reply = self.ask(ledger, parts, replies.ruling(markers(ledger), probes, last))
+        if reply.ruling == "continue":
+            return Directive(reply.text, reply.cites, reply.probe)
+        return Verdict(reply.ruling, reply.text, reply.cites)
+
+    def ask(self, ledger: Ledger, parts: list[str], schema: type[BaseModel]) -> Any:
+        text = "\n\n".join(filter(None, [self.briefing.evidence(ledger), *parts]))
+        return self.model.ask(Prompt(prompts.SYSTEM, text), schema)
+
+    def open_probes(self, ledger: Ledger) -> dict[str, Probe]:
+        """Those that could still say something new."""
+        answered = {entry.data["probe"] for entry in ledger.of("probe") if entry.data["status"] != "failed"}
+        return {name: probe for name, probe in self.probes.items() if probe.arguments or name not in answered}
+
+    def _last_round(self, ledger: Ledger) -> list[Entry]:
+        """The thesis, challenge and directive of the round that the Judge sent back, if one was."""
+        own = [entry for entry in ledger if entry.data.get("cast") == self.name]
+        if not own or own[-1].kind != "directive":
+            return []
+        return list({entry.kind: entry for entry in own}.values())
+
+
+def markers(ledger: Ledger) -> list[str]:
+    return [entry.id for entry in evidence_in(ledger)] + [chunk["marker"] for chunk in ledger.citations()]
+
+
+def as_move(move: Any) -> Request | Thesis:
+    if move.action == "commit":
+        return Thesis(move.stance, move.text, move.cites, move.confidence / 100)
+    return Request(move.action, getattr(move, "arguments", {}))

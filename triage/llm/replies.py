@@ -1,0 +1,67 @@
+"""The schemas of the roles' replies. They are made for each prompt, so that a false id cannot be written.
+
+Text comes before the conclusion, since a model writes fields in order. Confidence is a whole number,
+since Ollama ignores bounds on fractions.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Union
+
+from pydantic import BaseModel, BeforeValidator, Field, create_model
+
+from triage.engine.executor import Probe
+
+Text = Annotated[str, Field(min_length=1, max_length=600)]
+Percent = Annotated[int, Field(ge=0, le=100)]
+
+
+def one_of(words: Iterable[str]) -> Any:
+    return Literal[tuple(words)]
+
+
+def cites(markers: list[str]) -> Any:
+    return Annotated[list[one_of(markers)], Field(min_length=1, max_length=6)]  # type: ignore[misc, valid-type]
+
+
+def move(markers: list[str], probes: Mapping[str, Probe]) -> type[BaseModel]:
+    """Private reasoning, then a thesis or a request for one of the probes."""
+    thesis = create_model(
+        "Thesis",
+        action=one_of(["commit"]),
+        text=Text,
+        cites=cites(markers),
+        stance=one_of(["attack", "benign"]),
+        confidence=Percent,
+    )
+    moves: Any = Union[(thesis, *(_request(name, probe) for name, probe in probes.items()))]  # noqa: UP007
+    return create_model("Move", reasoning=Annotated[str, Field(max_length=500)], move=moves)
+
+
+def challenge(markers: list[str], probes: Iterable[str]) -> type[BaseModel]:
+    return create_model(
+        "Challenge",
+        text=Text,
+        cites=cites(markers),
+        type=one_of(["none", "contradiction", "gap"]),
+        strength=Percent,
+        probe=(one_of(["", *probes]), ""),
+    )
+
+
+def ruling(markers: list[str], probes: Iterable[str], last: bool) -> type[BaseModel]:
+    return create_model(
+        "Ruling",
+        text=Text,
+        cites=cites(markers),
+        ruling=one_of(["attack", "benign", "undecided" if last else "continue"]),
+        probe=(one_of(["", *probes]), ""),
+    )
+
+
+def _request(name: str, probe: Probe) -> type[BaseModel]:
+    fields: dict[str, Any] = {"action": one_of([name])}
+    if probe.arguments:
+        # The schema steers the model, but it is the Executor that checks arguments and records a refusal.
+        steered = BeforeValidator(lambda value: value, json_schema_input_type=probe.arguments)
+        fields["arguments"] = Annotated[dict[str, Any], steered]
+    return create_model(f"Run_{name}", **fields)
