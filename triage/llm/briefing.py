@@ -31,7 +31,8 @@ MEANINGS = {
 class Briefing:
     """One run's view. An entry reads the same in every prompt while all fit, which keeps the prefix."""
 
-    def __init__(self, context: int) -> None:
+    def __init__(self, context: int, passages: Mapping[str, str] | None = None) -> None:
+        self.passages = passages or {}  # the runbook text behind each marker
         self.nonce = new_nonce()
         self.room = min(MOST_BYTES, max(context - REPLY_TOKENS - OTHER_TOKENS, 1000) * BYTES_A_TOKEN)
 
@@ -79,7 +80,7 @@ class Briefing:
             label = f"[{entry.id}] Advice from {entry.role}"
         blocks = [self.quote(label, f"{entry.text}\n{_lines(facts)}".strip(), cap)]
         for chunk in entry.data.get("chunks", []):
-            text = f"{chunk['title']}\n{chunk.get('text', '')}".strip()
+            text = f"{chunk['title']}\n{self.passages.get(chunk['marker'], '')}".strip()
             blocks.append(self.quote(f"[{chunk['marker']}] Advice from a runbook", text, cap))
         return "\n".join(blocks)
 

@@ -14,11 +14,13 @@ from triage.llm.model import Model, Prompt
 
 
 class ModelCast:
-    def __init__(self, model: Model, probes: Mapping[str, Probe]) -> None:
+    def __init__(
+        self, model: Model, probes: Mapping[str, Probe], passages: Mapping[str, str] | None = None
+    ) -> None:
         self.name = model.name
         self.model = model
         self.probes = probes
-        self.briefing = Briefing(model.context)
+        self.briefing = Briefing(model.context, passages)
 
     def strategist(self, ledger: Ledger, must_commit: bool) -> Request | Thesis:
         probes = {} if must_commit else self.open_probes(ledger)

@@ -33,7 +33,7 @@ def move(markers: list[str], probes: Mapping[str, Probe]) -> type[BaseModel]:
         stance=one_of(["attack", "benign"]),
         confidence=Percent,
     )
-    moves: Any = Union[(thesis, *(_request(name, probe) for name, probe in probes.items()))]  # noqa: UP007
+    moves: Any = Union[(thesis, *(_request(name, probe) for name, probe in probes.items()))]
     return create_model("Move", reasoning=Annotated[str, Field(max_length=500)], move=moves)
 
 
