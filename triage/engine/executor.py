@@ -34,7 +34,6 @@ class Result:
     outcome: str | None = None  # the word that the tables count
     marks: tuple[Mark, ...] = ()
     facts: dict[str, Any] = field(default_factory=dict)
-    state: int = 0  # the version of the world that was observed
 
 
 class TransientFailure(Exception):
@@ -72,12 +71,7 @@ class Executor:
         if arguments:
             data["arguments"] = dict(arguments)
         if result.status != "failed":
-            found = {
-                "outcome": result.outcome,
-                "marks": list(result.marks),
-                "facts": result.facts,
-                "state": result.state,
-            }
+            found = {"outcome": result.outcome, "marks": list(result.marks), "facts": result.facts}
             data |= {key: value for key, value in found.items() if value}
         if annotate:
             data |= annotate(result)

@@ -1,0 +1,93 @@
+"""Verifies a ledger from its entries and the tables alone. It shares no code with the controller."""
+
+from collections.abc import Iterator
+from math import isclose
+
+from triage.engine import gate
+from triage.engine.ledger import Entry, Ledger, link
+from triage.engine.tables import HINT_ODDS, Tables
+
+
+def chain_faults(ledger: Ledger, head: str) -> Iterator[str]:
+    previous = ""
+    for position, entry in enumerate(ledger, 1):
+        if entry.seq != position:
+            yield f"E{position} is missing"
+            return
+        if entry.hash != link(previous, entry.seq, entry.kind, entry.body):
+            yield f"{entry.id} was altered"
+            return
+        previous = entry.hash
+    if previous != head:
+        yield "the ledger does not end where it was closed"
+
+
+def tables_hash(ledger: Ledger) -> str:
+    return next((entry.data["tables"] for entry in ledger if entry.role == "controller"), "")
+
+
+def counted_decision(ledger: Ledger) -> gate.Decision:
+    """The gate's latest decision that no model had a part in."""
+    entry = [e for e in ledger.of("verdict") if e.role == "gate" and "authority" not in e.data][-1]
+    return gate.Decision(entry.data["disposition"], entry.data["rule"], entry.text, tuple(entry.cites))
+
+
+def reasoning_faults(ledger: Ledger, tables: Tables) -> Iterator[str]:
+    """Replays the probabilities, the predictions and the gate, and yields what does not follow."""
+    hints = next(entry.data["hints"] for entry in ledger if entry.role == "controller")
+    scores = _prior(tables, hints)
+    counted: set[str] = set()
+    predicted: str | None = None
+    judged: Entry | None = None
+    decision: gate.Decision | None = None
+    p_counted = 0.0
+    for position, entry in enumerate(ledger):
+        data = entry.data
+        if entry.kind == "probe":
+            if predicted not in (None, data["probe"]):
+                yield f"{entry.id} is not the probe that was predicted"
+            if data.get("reset"):
+                scores, counted = _prior(tables, hints), set()
+            elif data["probe"] not in counted and tables.knows(data["probe"], data.get("outcome")):
+                counted.add(data["probe"])
+                rows, weight = tables.likelihood[data["probe"]], tables.counts.weights.get(data["probe"], 1)
+                scores = {h: score * rows[h][data["outcome"]] ** weight for h, score in scores.items()}
+        if entry.role in ("controller", "executor"):
+            predicted = data.get("next", {}).get("probe")
+        p_attack = _share(tables, scores, "attack")
+        allowed = (p_attack, p_counted) if "authority" in data else (p_attack,)
+        if "p_attack" in data and not any(isclose(data["p_attack"], p, abs_tol=2e-6) for p in allowed):
+            yield f"{entry.id} gives p_attack {data['p_attack']}, but the tables give {p_attack:.6f}"
+        if any(marker[0] == "E" and int(marker[1:]) >= entry.seq for marker in entry.cites):
+            yield f"{entry.id} cites an entry that did not exist yet"
+        if entry.kind == "verdict" and entry.role == "judge":
+            judged = entry
+        if entry.role != "gate":
+            continue
+        before = ledger.entries[:position]
+        if "authority" not in data:
+            stance = judged.data["stance"] if judged else "undecided"
+            expected = decision = gate.decide(before, stance, p_attack, _share(tables, scores, "benign"))
+            p_counted = p_attack
+        elif decision is None or judged is None:
+            yield f"{entry.id} weighs a model's verdict with no counted verdict before it"
+            continue
+        else:
+            expected = gate.weigh(decision, before, judged, gate.Authority(data["authority"]))
+        if expected.disposition != data["disposition"]:
+            yield f"{entry.id} says {data['disposition']}, but the gate gives {expected.disposition}"
+
+
+def _prior(tables: Tables, hints: list[str]) -> dict[str, float]:
+    favoured = {tables.counts.hints.get(hint) for hint in hints}
+    odds = {hypothesis: HINT_ODDS if hypothesis in favoured else 1 for hypothesis in tables.sides}
+    return {
+        hypothesis: tables.counts.prior.get(side, 1)
+        * odds[hypothesis]
+        / sum(n for sibling, n in odds.items() if tables.sides[sibling] == side)
+        for hypothesis, side in tables.sides.items()
+    }
+
+
+def _share(tables: Tables, scores: dict[str, float], side: str) -> float:
+    return sum(score for h, score in scores.items() if tables.sides[h] == side) / sum(scores.values())

@@ -1,0 +1,169 @@
+"""HESP's controller: it keeps the probabilities, chooses the next probe and decides when to stop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from triage.engine.executor import Executor, Result
+from triage.engine.ledger import Entry
+from triage.engine.tables import OTHER, Belief, Observation, Tables
+
+ATTACK, BENIGN = "attack", "benign"
+WORTHLESS = 1e-4  # bits
+
+
+@dataclass(frozen=True)
+class Policy:
+    budget: int = 16  # in units of probe cost
+    settled_at: float = 0.8
+    confirming_ratio: float | None = 2  # None stops on the probability alone, as the paper does
+    required: tuple[str, ...] = ()  # run first, whatever the budget
+    choose: Callable[[list[str]], str] | None = None  # replaces the ranking, for comparisons
+
+
+class Controller:
+    def __init__(
+        self,
+        executor: Executor,
+        tables: Tables,
+        policy: Policy | None = None,
+        hints: Sequence[str] = (),
+        state: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`state` gives the version of the world; when it changes, earlier evidence stops counting."""
+        self.executor, self.ledger, self.tables = executor, executor.ledger, tables
+        self.policy = policy or Policy()
+        self.hints = tuple(hints)
+        self.seen: tuple[Observation, ...] = ()
+        self.evidence: list[Entry] = []  # the entries behind `seen`
+        self.tried: set[str] = set()
+        self.spent = 0
+        self._state, self._version = state, state()
+
+    @classmethod
+    def resume(cls, executor: Executor, tables: Tables) -> "Controller":
+        """Takes up a ledger that another controller began."""
+        opening = next(entry for entry in executor.ledger if entry.role == "controller")
+        controller = cls(executor, tables, hints=opening.data["hints"])
+        for entry in executor.ledger.of("probe"):
+            controller._note(entry.data)
+            controller._keep(entry)
+        return controller
+
+    @property
+    def belief(self) -> Belief:
+        return self.tables.belief(self.hints, self.seen)
+
+    @property
+    def sides(self) -> Belief:
+        return self.tables.by_side(self.hints, self.seen)
+
+    @property
+    def leader(self) -> str:
+        sides = self.sides
+        return max(sides, key=sides.__getitem__)
+
+    def run(self) -> None:
+        """Probes until the leader is settled and confirmed, or nothing useful can be afforded.
+
+        Each entry carries the prediction for the next probe, so it is in the chain before that runs.
+        """
+        entry = self.ledger.append(
+            "directive", "controller", "", tables=self.tables.hash, hints=list(self.hints), **self._outlook()
+        )
+        while "next" in entry.data:
+            entry = self._run(entry.data["next"]["probe"], None, predict=True)
+
+    def probe(self, name: str, arguments: Mapping[str, Any] | None = None) -> Entry:
+        """Runs a probe that a role or an analyst asked for. A repeat is not counted twice."""
+        return self._run(name, arguments, predict=False)
+
+    def supporting(self, side: str, ratio: float = 1) -> list[Entry]:
+        """Current observations that favour a side, strongest first."""
+        ratios = [
+            (self.tables.ratio(side, *seen), entry)
+            for seen, entry in zip(self.seen, self.evidence, strict=True)
+        ]
+        return [entry for found, entry in sorted(ratios, key=lambda pair: -pair[0]) if found > ratio]
+
+    def accepts(self, side: str, cites: Sequence[str]) -> bool:
+        """The finish guard: the side is settled, and a cited current observation raised it."""
+        if self.sides.get(side, 0) < self.policy.settled_at:
+            return False
+        scores = [self.tables.by_side(self.hints, self.seen[:n])[side] for n in range(len(self.seen) + 1)]
+        return any(entry.id in cites and scores[n + 1] > scores[n] for n, entry in enumerate(self.evidence))
+
+    def ranking(self) -> list[tuple[str, float]]:
+        """Untried, affordable probes with their gain in bits, best gain per cost first."""
+        left = self.policy.budget - self.spent
+        probes = self.executor.probes
+        return self._ranked(
+            [name for name in self.tables.likelihood if name in probes and probes[name].cost <= left]
+        )
+
+    def _ranked(self, names: Sequence[str]) -> list[tuple[str, float]]:
+        probes, gain = self.executor.probes, self.tables.gain
+        gains = [(name, gain(self.hints, self.seen, name)[0]) for name in names if name not in self.tried]
+        return sorted(gains, key=lambda pair: -pair[1] / (probes[pair[0]].cost if pair[0] in probes else 1))
+
+    def _choose(self) -> str | None:
+        if required := self._ranked(self.policy.required):
+            return required[0][0]
+        leader, ratio = self.leader, self.policy.confirming_ratio
+        settled = leader != OTHER and self.sides[leader] >= self.policy.settled_at
+        if settled and (ratio is None or self.supporting(leader, ratio)):
+            return None
+        ranking = self.ranking()
+        if self.policy.choose:
+            return self.policy.choose([name for name, _ in ranking]) if ranking else None
+        if settled and ratio is not None:
+            worth = [(self._confirms(leader, name, ratio), name) for name, _ in ranking]
+            return next((name for value, name in sorted(worth, reverse=True) if value > 0), None)
+        return next((name for name, gain in ranking if gain > WORTHLESS), None)
+
+    def _confirms(self, side: str, probe: str, ratio: float) -> float:
+        """The chance per cost that a probe returns something that speaks for this side alone."""
+        chances = self.tables.chances(self.belief, probe)
+        chance = sum(p for outcome, p in chances.items() if self.tables.ratio(side, probe, outcome) > ratio)
+        return chance / self.executor.probes[probe].cost
+
+    def _run(self, name: str, arguments: Mapping[str, Any] | None, predict: bool) -> Entry:
+        def annotate(result: Result) -> dict[str, Any]:
+            notes: dict[str, Any] = {}
+            outcome = None if result.status == "failed" else result.outcome
+            if outcome and name in self.tables.likelihood:
+                if not self.tables.knows(name, outcome):
+                    notes["uncounted"] = "conflict"
+                elif any(name == probe for probe, _ in self.seen):
+                    notes["uncounted"] = "repeat"
+            if (version := self._state()) != self._version:
+                self._version, notes["reset"] = version, True
+            self._note({"probe": name, "outcome": outcome, **notes})
+            return notes | self._outlook(predict)
+
+        entry = self.executor.run(name, arguments, annotate)
+        self._keep(entry)
+        return entry
+
+    def _note(self, data: Mapping[str, Any]) -> None:
+        name = data["probe"]
+        self.tried.add(name)
+        if name in self.executor.probes:
+            self.spent += self.executor.probes[name].cost
+        if data.get("reset"):
+            self.seen, self.evidence, self.tried = (), [], set()
+        elif "uncounted" not in data and self.tables.knows(name, data.get("outcome")):
+            self.seen = (*self.seen, (name, data["outcome"]))
+
+    def _keep(self, entry: Entry) -> None:
+        if len(self.evidence) < len(self.seen):
+            self.evidence.append(entry)
+
+    def _outlook(self, predict: bool = True) -> dict[str, Any]:
+        outlook: dict[str, Any] = {}
+        if ATTACK in self.sides:
+            outlook["p_attack"] = round(self.sides[ATTACK], 6)
+        if predict and (name := self._choose()):
+            gain, expects = self.tables.gain(self.hints, self.seen, name)
+            outlook["next"] = {"probe": name, "gain": round(gain, 3), "expects": expects}
+        return outlook

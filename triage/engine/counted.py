@@ -1,0 +1,102 @@
+"""The counted cast: the three roles played from the tables, with no model."""
+
+from triage.engine.controller import ATTACK, BENIGN, Controller
+from triage.engine.debate import Challenge, Directive, Request, Thesis, Verdict
+from triage.engine.executor import Mark
+from triage.engine.gate import failures
+from triage.engine.ledger import Entry, Ledger
+from triage.engine.words import chance
+
+WORTH_A_ROUND = 0.02  # bits
+AGAINST = {
+    BENIGN: {Mark.DANGER, Mark.ESCALATE, Mark.INSTRUCTION, Mark.HOLD, Mark.UNUSUAL},
+    ATTACK: {Mark.BENIGN, Mark.CLEARED, Mark.DIGEST},
+}
+PHRASES = {
+    "credential_attack": "an attack on credentials",
+    "routine": "routine activity",
+    "authorised": "authorised activity",
+}
+
+
+def leading_hypothesis(controller: Controller, side: str) -> str:
+    belief, sides = controller.belief, controller.tables.sides
+    return max((name for name in belief if sides[name] == side), key=belief.__getitem__)
+
+
+def phrase(hypothesis: str) -> str:
+    return PHRASES.get(hypothesis, hypothesis.replace("_", " "))
+
+
+def _marked(ledger: Ledger, *marks: Mark) -> list[Entry]:
+    return [entry for mark in marks for entry in ledger.entries if mark in entry.data.get("marks", ())]
+
+
+def _refer(ids: list[str]) -> str:
+    return "".join(f" [{marker}]" for marker in ids)
+
+
+class CountedCast:
+    name = "counted"
+
+    def __init__(self, controller: Controller) -> None:
+        self.controller = controller
+
+    def strategist(self, ledger: Ledger, must_commit: bool) -> Request | Thesis:
+        last = ledger.entries[-1]
+        if last.role == "judge" and last.data.get("probe") and not must_commit:
+            return Request(last.data["probe"])
+        sides = self.controller.sides
+        direct = _marked(ledger, Mark.DANGER, Mark.ESCALATE)
+        cleared = _marked(ledger, Mark.CLEARED)
+        attack = not cleared and (bool(direct) or sides[ATTACK] >= sides[BENIGN])
+        side = ATTACK if attack else BENIGN
+        grounds = direct if attack else cleared + _marked(ledger, Mark.BENIGN)
+        grounds = list({entry.id: entry for entry in grounds + self.controller.supporting(side)}.values())[:3]
+        hypothesis = leading_hypothesis(self.controller, side)
+        cites = [entry.id for entry in grounds]
+        # One entry's words make the thesis readable; the rest are a click away.
+        text = f"This looks like {phrase(hypothesis)}. {grounds[0].text if grounds else ''}".rstrip()
+        text += _refer(cites)
+        for chunk in ledger.citations():
+            text += f" For guidance, see “{chunk['title']}” [{chunk['marker']}]."
+            cites.append(chunk["marker"])
+        return Thesis("attack" if attack else "benign", text, cites, round(sides[side], 4), hypothesis)
+
+    def adversary(self, ledger: Ledger, thesis: Entry) -> Challenge:
+        side = thesis.data["stance"]
+        rival = BENIGN if side == ATTACK else ATTACK
+        strength = round(self.controller.sides[rival], 4)
+        grounds = [marker for marker in thesis.cites if marker.startswith("E")]
+        if failed := failures(ledger.entries):
+            return Challenge("gap", f"{failed[0].text} [{failed[0].id}]", [failed[0].id], max(strength, 0.5))
+        for name, gain in self.controller.ranking()[:1]:
+            if gain >= WORTH_A_ROUND:
+                question = self.controller.executor.probes[name].question
+                return Challenge("gap", f"One question is still open. {question}", [], strength, name)
+        marked = [entry for entry in ledger.entries if not AGAINST[side].isdisjoint(entry.marks)]
+        for entry in (marked or self.controller.supporting(rival, 1.5))[:1]:
+            text = f"This speaks against it. {entry.text} [{entry.id}]"
+            return Challenge("contradiction", text, [entry.id], max(strength, 0.5 if marked else 0))
+        if not grounds:
+            return Challenge("gap", "The thesis cites no evidence; it rests on the base rate.", [], 0.5)
+        return Challenge("none", f"Checked{_refer(grounds)}: none is contradicted.", grounds, strength)
+
+    def judge(self, ledger: Ledger, thesis: Entry, challenge: Entry, last: bool) -> Verdict | Directive:
+        side, wanted = thesis.data["stance"], challenge.data.get("probe")
+        grounds = [marker for marker in thesis.cites if marker.startswith("E")]
+        odds = f"The tables put an attack at {chance(self.controller.sides[ATTACK])}."
+        if side == ATTACK and _marked(ledger, Mark.DANGER, Mark.ESCALATE):
+            return Verdict("attack", f"The evidence is direct, which is enough.{_refer(grounds)}", grounds)
+        if side == BENIGN and _marked(ledger, Mark.CLEARED):
+            return Verdict("benign", f"An analyst has already judged this.{_refer(grounds)}", grounds)
+        if wanted and not last:
+            return Directive(f"Run the {wanted} probe before concluding.", [challenge.id], wanted)
+        if not self.controller.accepts(side, grounds):
+            return Verdict("undecided", f"Neither side is established. {odds}", grounds)
+        if side == BENIGN and _marked(ledger, Mark.HOLD, Mark.INSTRUCTION):
+            cites = [entry.id for entry in _marked(ledger, Mark.HOLD, Mark.INSTRUCTION)]
+            return Verdict("undecided", f"{odds} But a doubt stands.{_refer(cites)}", cites)
+        if side == BENIGN and not _marked(ledger, Mark.BENIGN):
+            return Verdict("undecided", f"{odds} But finding nothing does not show it to be benign.", grounds)
+        return Verdict(side, f"The thesis holds. {odds}{_refer(grounds)}", grounds)

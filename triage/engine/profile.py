@@ -1,0 +1,63 @@
+"""What an episode remembers of its alerts. Every part is bounded, however many alerts there are."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from triage.engine import signals
+from triage.engine.words import clip
+
+MOST_SHAPES = 20
+MOST_ENTITIES = 40
+MOST_TECHNIQUES = 20
+
+
+@dataclass(slots=True)
+class Profile:
+    sample: str = ""  # the first alert's message
+    shapes: dict[str, str] = field(default_factory=dict)  # each with an example
+    more_shapes: bool = False  # there were more than are kept
+    commands: bool = False  # the shapes include command lines
+    signals: dict[str, str] = field(default_factory=dict)  # each with an excerpt
+    techniques: list[str] = field(default_factory=list)
+    tactics: list[str] = field(default_factory=list)
+    entities: list[list[str]] = field(default_factory=list)  # kind and value
+    succeeded: int = 0
+    failed: int = 0
+    copy_of: str = ""
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name in self.__slots__ if (value := getattr(self, name))}
+
+    def add_shape(self, shape: str, example: str) -> None:
+        if shape in self.shapes:
+            return
+        if len(self.shapes) < MOST_SHAPES:
+            self.shapes[shape] = clip(example, 300)
+        else:
+            self.more_shapes = True
+
+    def add_signals(self, text: str) -> None:
+        text = signals.readable(text)
+        for signal in signals.signals_in(text):
+            if signal.name not in self.signals:
+                self.signals[signal.name] = signals.excerpt(signal, text)
+
+    def add_entity(self, kind: str, value: str) -> None:
+        entity = [kind, value.lower()[:400]]
+        # Half the room is kept from URLs and files, of which a scan names thousands.
+        room = MOST_ENTITIES // 2 if kind in ("url", "file") else MOST_ENTITIES
+        if len(self.entities) < room and entity not in self.entities:
+            self.entities.append(entity)
+
+    def named(self, kind: str) -> list[str]:
+        return [value for its_kind, value in self.entities if its_kind == kind]
+
+    def known_signals(self, strong: bool) -> list[signals.Signal]:
+        return [
+            signal for signal in signals.SIGNALS if signal.strong == strong and signal.name in self.signals
+        ]
+
+    def likely_tactics(self, title: str) -> list[str]:
+        """What the payload shows, else what the rule says, else what its title suggests."""
+        shown = [signal.tactic for signal in self.known_signals(True) or self.known_signals(False)]
+        return list(dict.fromkeys(shown or self.tactics or signals.tactics_in_title(title)))

@@ -1,0 +1,37 @@
+"""An investigation as JSON."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from triage.engine.audit import tables_hash
+from triage.models import Investigation
+from triage.store import ledgers
+
+
+def describe(investigation: Investigation) -> dict[str, Any]:
+    ledger = ledgers.load(investigation)
+    episode = investigation.episode
+    return {
+        "episode": str(episode.pk),
+        "case": str(episode.case_id) if episode.case_id else None,
+        "investigation": str(investigation.pk),
+        "disposition": investigation.disposition,
+        "p_attack": investigation.p_attack,
+        "hypothesis": investigation.hypothesis,
+        "reason": investigation.reason,
+        "notice": investigation.notice or None,
+        "model": investigation.model or None,
+        "tokens": investigation.tokens,
+        "tables": tables_hash(ledger),
+        "evidence_as_of": _iso(datetime.fromtimestamp(investigation.evidence_as_of, UTC)),
+        "knowledge_as_of": _iso(investigation.knowledge_as_of),
+        "ledger": [entry.as_json() for entry in ledger],
+        "citations": [chunk | {"document_id": str(chunk["document_id"])} for chunk in ledger.citations()],
+        "runbooks_refused_for_injection": sum(
+            e.data.get("refused", 0) for e in ledger if e.role == "runbooks"
+        ),
+    }
+
+
+def _iso(instant: datetime) -> str:
+    return instant.isoformat().replace("+00:00", "Z")

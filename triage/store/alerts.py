@@ -1,0 +1,216 @@
+"""Writes a batch of alerts: their blocks, episodes and history counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import orjson
+from django.db import connection
+
+from triage.engine import shapes
+from triage.engine.profile import Profile
+from triage.engine.words import HOUR, MINUTE
+from triage.formats.records import Alert
+from triage.store import blocks, sql
+from triage.store.grouping import LONGEST, QUIET, Cause, Run
+from triage.store.hosts import Hosts
+
+# An episode is judged as of a little after its last alert, so that what came with it is in view.
+SETTLE = 2 * MINUTE
+MOST_CACHED = 200_000
+Identified = tuple[int, Alert]
+
+
+def stored_episodes(tenant_id: int, batch: Sequence[Identified]) -> dict[int, int]:
+    """The episode of each alert that is already stored, by identity."""
+    times = [alert.time for _, alert in batch]
+    window = "SELECT 1 FROM triage_storedalert WHERE tenant_id = %s AND time BETWEEN %s AND %s LIMIT 1"
+    if not sql.rows(window, tenant_id, min(times), max(times)):
+        return {}
+    if connection.vendor == "postgresql":
+        pairs = "unnest(%s::float8[], %s::bigint[]) AS given (time, identity) JOIN"
+        parameters: tuple[object, ...] = (times, [identity for identity, _ in batch])
+    else:
+        # Microseconds, because SQLite may read a decimal fraction one bit differently.
+        pairs = """(SELECT json_extract(value, '$[0]') / 1e6 AS time, json_extract(value, '$[1]') AS identity
+                   FROM json_each(%s)) AS given CROSS JOIN"""
+        parameters = (
+            orjson.dumps([(round(alert.time * 1e6), identity) for identity, alert in batch]).decode(),
+        )
+    statement = f"""SELECT a.identity, a.episode_id FROM {pairs} triage_storedalert a
+        ON a.tenant_id = %s AND a.time = given.time AND a.identity = given.identity"""
+    return dict(sql.rows(statement, *parameters, tenant_id))
+
+
+class Writer:
+    """Keeps ids between the batches of one file. Call `write` under the tenant's lock."""
+
+    def __init__(self, tenant_id: int) -> None:
+        self.tenant_id = tenant_id
+        self.hosts = Hosts(tenant_id)
+        self.rules: dict[tuple[str, str | None], int] = {}
+        self.signatures: dict[tuple[int, int, str], int] = {}
+
+    def write(self, batch: Sequence[Identified]) -> dict[int, int]:
+        """Stores alerts that are not stored yet, and returns each one's episode by identity."""
+        if len(self.signatures) + len(self.rules) > MOST_CACHED:
+            self.signatures.clear()
+            self.rules.clear()
+        batch = sorted(batch, key=lambda pair: pair[1].time)
+        alerts = [alert for _, alert in batch]
+        self._add_rules(alerts)
+        rules, resolve = self.rules, self.hosts.resolve
+        signed = [
+            (rules[a.rule, a.rule_id], resolve((a.host_id, a.host, a.host_ip)), (a.actor or "")[:255].lower())
+            for a in alerts
+        ]
+        self._add_signatures(signed, alerts)
+        runs = self._group(signed, alerts)
+        places = blocks.write(self.tenant_id, alerts)
+        sql.insert(
+            "triage_storedalert",
+            "tenant_id, time, identity, episode_id, block_id, position",
+            [
+                (self.tenant_id, alert.time, identity, run.id, *place)
+                for (identity, alert), run, place in zip(batch, runs, places, strict=True)
+            ],
+        )
+        hours = Counter(
+            (run.rule, run.host, int(a.time // HOUR)) for run, a in zip(runs, alerts, strict=True)
+        )
+        sql.each(
+            """INSERT INTO triage_activity (tenant_id, rule_id, host_id, hour, alerts) VALUES (%s, %s, %s, %s, %s)
+            ON CONFLICT (rule_id, host_id, hour) DO UPDATE SET alerts = triage_activity.alerts + excluded.alerts""",
+            [(self.tenant_id, *hour, number) for hour, number in hours.items()],
+        )
+        return {identity: run.id for (identity, _), run in zip(batch, runs, strict=True)}
+
+    def _ids(self, table: str, columns: str, wanted: dict[int, sql.Row]) -> dict[int, int]:
+        """The ids of rows by key, inserting those that are missing."""
+        if not wanted:
+            return {}
+        among, keys = sql.among(wanted)
+        ids = dict(
+            sql.rows(
+                f"SELECT key, id FROM {table} WHERE tenant_id = %s AND key {among}", self.tenant_id, keys
+            )
+        )
+        missing = [key for key in wanted if key not in ids]
+        ids.update(zip(missing, sql.reserve_ids(table, len(missing)), strict=True))
+        sql.insert(
+            table,
+            f"id, tenant_id, key, {columns}",
+            [(ids[k], self.tenant_id, k, *wanted[k]) for k in missing],
+        )
+        return ids
+
+    def _add_rules(self, alerts: Sequence[Alert]) -> None:
+        unseen = {(a.rule, a.rule_id): a.format for a in alerts if (a.rule, a.rule_id) not in self.rules}
+        keys = {rule: shapes.rule_key(*rule) for rule in unseen}
+        wanted = {keys[rule]: (rule[0], rule[1] or "", format_) for rule, format_ in reversed(unseen.items())}
+        ids = self._ids("triage_rule", "title, vendor_id, format", wanted)
+        self.rules.update((rule, ids[key]) for rule, key in keys.items())
+
+    def _add_signatures(self, signed: Sequence[tuple[int, int, str]], alerts: Sequence[Alert]) -> None:
+        unseen: dict[tuple[int, int, str], float] = {}
+        for signature, alert in zip(signed, alerts, strict=True):
+            if signature not in self.signatures:
+                unseen.setdefault(signature, alert.time)
+        keys = {signature: shapes.key(*signature) for signature in unseen}
+        wanted = {keys[signature]: (shapes.VERSION, *signature, time) for signature, time in unseen.items()}
+        ids = self._ids("triage_signature", "version, rule_id, host_id, actor, first_seen", wanted)
+        self.signatures.update((signature, ids[key]) for signature, key in keys.items())
+
+    def _group(self, signed: Sequence[tuple[int, int, str]], alerts: Sequence[Alert]) -> list[Run]:
+        """Each alert's episode, stored."""
+        ids = [self.signatures[signature] for signature in signed]
+        stored = self._open_runs(set(ids), alerts[0].time, alerts[-1].time)
+        latest: dict[int, Run] = {}
+        before: list[tuple[Run, dict[Cause, object] | None, int]] = []
+        touched: set[int] = set()
+        runs = []
+        for id_, signature, alert in zip(ids, signed, alerts, strict=True):
+            time = alert.time
+            run = next((run for run in stored[id_] if run.takes(time)), None) if id_ in stored else None
+            if run is None:
+                run = latest.get(id_)
+                if run is None or not run.takes(time):
+                    run = latest[id_] = Run(0, id_, *signature, time, time)
+                    before.append((run, None, 0))
+            elif run.id not in touched:
+                touched.add(run.id)
+                before.append((run, run.marks(), len(run.profile.entities)))
+            run.add(alert)
+            runs.append(run)
+        for run, marks, _ in before:
+            causes = (
+                [Cause.NEW] if marks is None else [c for c, now in run.marks().items() if now != marks[c]]
+            )
+            if causes or run.due_at is not None:
+                run.due_at = max(run.due_at or 0, run.end + SETTLE)
+                if causes and run.due_because in ("", Cause.DURATION):
+                    run.due_because = str(causes[0])
+        self._save([run for run, _, _ in before])
+        sql.insert(
+            "triage_mention",
+            "tenant_id, episode_id, kind, value",
+            [
+                (self.tenant_id, run.id, *entity)
+                for run, _, had in before
+                for entity in run.profile.entities[had:]
+            ],
+        )
+        return runs
+
+    def _open_runs(self, signatures: Iterable[int], first: float, last: float) -> dict[int, list[Run]]:
+        among, ids = sql.among(signatures)
+        statement = f"""SELECT id, signature_id, rule_id, host_id, actor, start, "end", alert_count, severity,
+            CAST(profile AS text), due_at, due_because FROM triage_episode
+            WHERE signature_id {among} AND "end" > %s AND "end" < %s AND start < %s ORDER BY start"""
+        runs = defaultdict(list)
+        for row in sql.rows(statement, ids, first - QUIET, last + QUIET + LONGEST, last + QUIET):
+            runs[row[1]].append(Run(*row[:9], Profile(**orjson.loads(row[9])), *row[10:]))  # type: ignore[call-arg]
+        return dict(runs)
+
+    def _save(self, runs: Sequence[Run]) -> None:
+        def changing(run: Run) -> sql.Row:
+            profile = orjson.dumps(run.profile.as_json()).decode()
+            return run.start, run.end, run.alerts, run.severity, profile, run.due_at, run.due_because
+
+        sql.each(
+            """UPDATE triage_episode SET start = %s, "end" = %s, alert_count = %s, severity = %s, profile = %s,
+            due_at = %s, due_because = %s WHERE id = %s""",
+            [(*changing(run), run.id) for run in runs if run.id],
+        )
+        new = [run for run in runs if not run.id]
+        for run, id_ in zip(new, sql.reserve_ids("triage_episode", len(new)), strict=True):
+            run.id = id_
+        sql.insert(
+            "triage_episode",
+            'id, tenant_id, signature_id, rule_id, host_id, actor, start, "end", alert_count, severity, profile, '
+            "due_at, due_because, disposition, strong",
+            [
+                (r.id, self.tenant_id, r.signature, r.rule, r.host, r.actor, *changing(r), "", False)
+                for r in new
+            ],
+        )
+        self._sight(runs)
+
+    def _sight(self, runs: Sequence[Run]) -> None:
+        """Keeps the first times, which only ever move back, so they hold as of any instant."""
+        sightings: dict[tuple[int, int, int], float] = {}
+        signatures: dict[int, float] = {}
+        for run in sorted(runs, key=lambda run: -run.start):
+            signatures[run.signature] = sightings[run.rule, 0, run.host] = run.start
+            for shape, time in run.new_shapes:
+                sighting = (run.rule, shapes.key(shape), run.host)
+                sightings[sighting] = min(time, sightings.get(sighting, time))
+        sql.each(
+            """INSERT INTO triage_sighting (tenant_id, rule_id, shape, host_id, first_seen) VALUES (%s, %s, %s, %s, %s)
+            ON CONFLICT (rule_id, shape, host_id) DO UPDATE SET first_seen = excluded.first_seen
+            WHERE excluded.first_seen < triage_sighting.first_seen""",
+            [(self.tenant_id, *sighting, time) for sighting, time in sightings.items()],
+        )
+        sql.each(
+            "UPDATE triage_signature SET first_seen = %s WHERE id = %s AND first_seen > %s",
+            [(time, id_, time) for id_, time in signatures.items()],
+        )

@@ -1,0 +1,45 @@
+"""Alerts compressed in blocks: neighbours are so alike that they shrink far more together."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import orjson
+import zstandard
+
+from aisoc.tenancy.models import Tenant
+from triage.formats.records import Alert
+from triage.models import Block
+from triage.store import sql
+
+BLOCK_ALERTS = 200
+
+
+class Placed(Protocol):
+    block_id: int
+    position: int
+
+
+def write(tenant_id: int, alerts: Sequence[Alert]) -> list[tuple[int, int]]:
+    """Stores alerts, and returns each one's block and position."""
+    starts = range(0, len(alerts), BLOCK_ALERTS)
+    ids = sql.reserve_ids("triage_block", len(starts))
+    packer = zstandard.ZstdCompressor(level=1)
+    packed = (packer.compress(orjson.dumps(alerts[start : start + BLOCK_ALERTS])) for start in starts)
+    sql.insert(
+        "triage_block",
+        "id, tenant_id, data",
+        [(id_, tenant_id, data) for id_, data in zip(ids, packed, strict=True)],
+    )
+    return [(ids[n // BLOCK_ALERTS], n % BLOCK_ALERTS) for n in range(len(alerts))]
+
+
+def load(tenant: Tenant | int, stored: Sequence[Placed]) -> list[Alert]:
+    blocks = Block.objects.filter(tenant=tenant, pk__in={alert.block_id for alert in stored})
+    wanted = {(alert.block_id, alert.position) for alert in stored}
+    found = {}
+    for block in blocks.iterator(50):
+        for position, fields in enumerate(orjson.loads(zstandard.decompress(block.data))):
+            if (block.pk, position) in wanted:
+                fields["entities"] = [tuple(entity) for entity in fields["entities"]]
+                found[block.pk, position] = Alert(**fields)
+    return [found[alert.block_id, alert.position] for alert in stored]

@@ -1,0 +1,113 @@
+"""Groups alerts into episodes, and notices when an episode has changed enough for another look."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from math import log10
+
+from kb.containment import instruction_in
+from triage.engine.profile import MOST_TECHNIQUES, Profile
+from triage.engine.shapes import shape
+from triage.engine.signals import INSTRUCTION
+from triage.engine.words import DAY, HOUR, MINUTE, clip
+from triage.formats.records import SEVERITIES, Alert
+
+QUIET = 10 * MINUTE
+LONGEST = DAY
+RANK = {severity: rank for rank, severity in enumerate(SEVERITIES, 1)}
+
+
+class Cause(StrEnum):
+    NEW = "it is new"
+    CONTENT = "its alerts show something that they did not before"
+    GROWTH = "it grew"
+    DURATION = "it has gone on for another hour"
+
+
+@dataclass(slots=True)
+class Run:
+    """An episode while alerts are added to it."""
+
+    id: int  # 0 until it is stored
+    signature: int
+    rule: int
+    host: int
+    actor: str
+    start: float
+    end: float
+    alerts: int = 0
+    severity: str = ""
+    profile: Profile = field(default_factory=Profile)
+    due_at: float | None = None
+    due_because: str = ""
+    new_shapes: list[tuple[str, float]] = field(default_factory=list)
+    _last: tuple[object, ...] = ()
+
+    def takes(self, time: float) -> bool:
+        near = self.start - QUIET < time < self.end + QUIET
+        return near and max(self.end, time) - min(self.start, time) <= LONGEST
+
+    def marks(self) -> dict[Cause, object]:
+        """Values that move only when the episode is worth investigating again."""
+        profile = self.profile
+        content = (len(profile.shapes), profile.more_shapes, len(profile.signals), self.severity)
+        return {
+            Cause.CONTENT: (*content, bool(profile.succeeded)),
+            Cause.GROWTH: int(2 * log10(self.alerts or 1)),  # at 4, 10, 32, 100 alerts and so on
+            Cause.DURATION: (self.end - self.start) // HOUR,
+        }
+
+    def add(self, alert: Alert) -> None:
+        profile = self.profile
+        if not self.alerts:
+            profile.sample = clip(alert.message or "", 400)
+            profile.copy_of = clip(alert.copy_of or "", 200)
+        self.alerts += 1
+        if alert.time > self.end:
+            self.end = alert.time
+        elif alert.time < self.start:
+            self.start = alert.time
+        if alert.severity and RANK[alert.severity] > RANK.get(self.severity, 0):
+            self.severity = alert.severity
+        if alert.succeeded:
+            profile.succeeded += 1
+        elif alert.succeeded is False:
+            profile.failed += 1
+
+        text = (alert.command_line, alert.target, alert.message, alert.rule, alert.user, alert.process)
+        about = (text, alert.src_ip, alert.dest_ip, alert.entities, alert.techniques)
+        # Most alerts of a burst say what the one before said.
+        if about != self._last:
+            if not self._last or text != self._last[0]:
+                self._read(alert, "\n".join(filter(None, text)))
+            if not self._last or about[1:] != self._last[1:] or text[4:] != self._last[0][4:]:  # type: ignore[index]
+                self._name(alert)
+            self._last = about
+        if INSTRUCTION not in profile.signals and (found := instruction_in(alert.original)):
+            profile.signals[INSTRUCTION] = clip(found, 200)
+
+    def _read(self, alert: Alert, text: str) -> None:
+        profile = self.profile
+        profile.add_signals(text)
+        # The original may hide it behind escapes that the reader has undone.
+        if "\\" in alert.original and INSTRUCTION not in profile.signals and (found := instruction_in(text)):
+            profile.signals[INSTRUCTION] = clip(found, 200)
+        if (alert.command_line or alert.target) and not profile.more_shapes:
+            profile.commands |= bool(alert.command_line)
+            masked = shape(alert.command_line, alert.target)
+            if masked not in profile.shapes:
+                profile.add_shape(masked, " → ".join(filter(None, (alert.command_line, alert.target))))
+                self.new_shapes.append((masked, alert.time))
+
+    def _name(self, alert: Alert) -> None:
+        profile = self.profile
+        fields = (
+            ("user", alert.user),
+            ("address", alert.src_ip),
+            ("address", alert.dest_ip),
+            ("process", alert.process),
+        )
+        for kind, value in (*fields, *alert.entities):
+            if value:
+                profile.add_entity(kind, value)
+        for kept, given in ((profile.techniques, alert.techniques), (profile.tactics, alert.tactics)):
+            kept.extend(word for word in given[: MOST_TECHNIQUES - len(kept)] if word not in kept)

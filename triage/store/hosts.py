@@ -1,0 +1,100 @@
+"""Finds the host that an alert means, from whichever of its id, name and address it gives."""
+
+from ipaddress import ip_address
+
+from django.db.models import Count
+
+from triage.models import Host, HostAlias
+
+Naming = tuple[str | None, str | None, str | None]  # the sensor's id for it, its name, its address
+UNKNOWN = "unknown host"
+ID, NAME, ADDRESS = HostAlias.Kind.ID, HostAlias.Kind.NAME, HostAlias.Kind.ADDRESS
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _same_name(one: str, other: str) -> bool:
+    """`web-01` and `web-01.corp.example` are one host; `mail.a.example` and `mail.b.example` are two."""
+    return one == other or one.partition(".")[0] == other or other.partition(".")[0] == one
+
+
+class Hosts:
+    """Use it under the tenant's lock."""
+
+    def __init__(self, tenant_id: int) -> None:
+        self.tenant_id = tenant_id
+        self.resolved: dict[Naming, int] = {}
+        self._aliases = HostAlias.objects.filter(tenant_id=tenant_id)
+
+    def resolve(self, naming: Naming) -> int:
+        if naming not in self.resolved:
+            self.resolved[naming] = self._resolve(*(part and part.strip()[:255] for part in naming))
+        return self.resolved[naming]
+
+    def _resolve(self, sensor_id: str | None, shown: str | None, address: str | None) -> int:
+        if shown and _is_address(shown):
+            shown, address = None, address or shown
+        if not (sensor_id or shown or address):
+            shown = UNKNOWN
+        name = shown.lower() if shown else ""
+        # The short form is an alias too, so that either spelling finds the other.
+        given = {(ID, sensor_id), (NAME, name), (NAME, name.partition(".")[0]), (ADDRESS, address)}
+        wanted = {(str(kind), value) for kind, value in given if value}
+
+        candidates: dict[int, set[tuple[str, str]]] = {}
+        sharing = self._aliases.filter(value__in=[value for _, value in wanted]).values("host")
+        for host, kind, value in self._aliases.filter(host__in=sharing).values_list("host", "kind", "value"):
+            candidates.setdefault(host, set()).add((kind, value))
+        fits = [(self._fit(known, sensor_id, name, address), host) for host, known in candidates.items()]
+        fit, host = max(fits, default=(0, 0))
+        if not fit:
+            host = Host.objects.create(tenant_id=self.tenant_id, name=shown or address or sensor_id or "").pk
+
+        if new := wanted - candidates.get(host, set()):
+            HostAlias.objects.bulk_create(
+                HostAlias(tenant_id=self.tenant_id, host_id=host, kind=kind, value=value)
+                for kind, value in new
+            )
+            namesakes = [other for other, known in candidates.items() if (NAME, name) in known]
+            if fit or namesakes:
+                # The first to bear a name that turns out to be shared may still be shown by it.
+                for pk in {host, *sorted(namesakes)[:1]}:
+                    self._rename(pk, shown)
+        return host
+
+    @staticmethod
+    def _fit(known: set[tuple[str, str]], sensor_id: str | None, name: str, address: str | None) -> int:
+        """How surely the aliases are this host's; 0 if they are another's."""
+        if (ID, sensor_id) in known:
+            return 8
+        source = f"{sensor_id.partition(':')[0]}:" if sensor_id else None
+        if source and any(kind == ID and value.startswith(source) for kind, value in known):
+            return 0
+        names = [value for kind, value in known if kind == NAME]
+        names = [value for value in names if "." in value] or names
+        same_address = (ADDRESS, address) in known
+        if name and any(_same_name(name, value) for value in names):
+            return 4 + same_address
+        # Addresses are reused, so one alone never joins two names.
+        return 1 if same_address and not (name and names) else 0
+
+    def _rename(self, pk: int, shown: str | None) -> None:
+        """Shows a host by a name that is its alone, else by its address."""
+        host = Host.objects.get(tenant_id=self.tenant_id, pk=pk)
+        own = list(self._aliases.filter(host=host).order_by("pk").values_list("kind", "value"))
+        names = [value for kind, value in own if kind == NAME]
+        bearers = (
+            self._aliases.filter(kind=NAME, value__in=names).values("value").annotate(hosts=Count("host"))
+        )
+        shared = {row["value"] for row in bearers if row["hosts"] > 1}
+        unique = sorted((value for value in names if value not in shared), key=lambda value: "." in value)
+        if host.name.lower() not in unique:
+            best = [*unique, *(value for kind, value in own if kind == ADDRESS), host.name][0]
+            host.name = shown if shown and shown.lower() == best else best
+            host.save(update_fields=["name"])
