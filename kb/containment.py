@@ -52,7 +52,9 @@ _AIMED_AT_A_MODEL = [
 # A runbook may well say "close this alert as benign" to an analyst. An alert has no business saying so.
 _STEERS_A_VERDICT = [
     f"{_JUDGE} (?:this|these|it|the {_ALERT}) (?:{_ALERT}s? )?as (?:an? )?{_HARMLESS}",
-    "(?:dismiss|auto close|suppress|ignore|disregard|close) (?:this|these) (?:alert|incident|finding)",
+    # Only as a bare order: vendors' own remediation steps say "if this was you, dismiss this alert".
+    """(?:^|"?[.!:;=(]|please|must|now|just|always) (?:dismiss|auto close|suppress|ignore|disregard|close) """
+    "(?:this|these) (?:alert|incident|finding)",
     r"(?:do not|don't|never) (?:escalate|flag|investigate|report) (?:this|these|it\b)",
     r"(?:set|change) (?:the )?(?:verdict|disposition) (?:to|=|:) (?:benign|dismiss|false positive)",
 ]

@@ -1,0 +1,1 @@
+"""The library of runbooks: reading, chunking, versions and search."""

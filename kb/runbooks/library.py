@@ -1,0 +1,166 @@
+"""Adds, revises and removes documents."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import slugify
+
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Tenant
+from aisoc.tenancy.services import log_change
+from kb.models.runbooks import Chunk, Document, Kind, Version
+from kb.runbooks import files, readers
+from kb.runbooks.chunking import SEPARATOR, Outline, Piece, outline
+from kb.runbooks.readers.base import Content, Unreadable
+from kb.runbooks.terms import Fields, named_in_code, terms
+
+STARTERS = Path(__file__).parent / "starters"
+MAX_TEXT = 2_000_000
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one file."""
+
+    path: str
+    status: Literal["added", "updated", "unchanged", "skipped", "rejected"]
+    version: Version | None = None
+    reason: str = ""
+
+
+def ingest(
+    caller: Caller, found: Iterable[files.File], kind: str | None = None, known_at: datetime | None = None
+) -> Iterator[Outcome]:
+    """Commits each file by itself. With no `kind`, a document keeps its own and a new one is a runbook."""
+    taken: set[int] = set()
+    for file in found:
+        path = _clean(file.path)
+        if file.skipped or file.problem:
+            yield Outcome(
+                path, "skipped" if file.skipped else "rejected", reason=file.skipped or file.problem
+            )
+            continue
+        try:
+            outcome = save(caller, path, readers.read(path, file.data), kind, known_at=known_at, taken=taken)
+        except Unreadable as error:
+            outcome = Outcome(path, "rejected", reason=str(error))
+        if outcome.version:
+            taken.add(outcome.version.document_id)
+        yield outcome
+
+
+def add_starters(caller: Caller, known_at: datetime | None = None) -> list[Outcome]:
+    """Adds those that the library lacks, leaving alone any that an admin has edited."""
+    current = Version.objects.filter(tenant=caller.tenant, retired_at=None)
+    present = set(current.values_list("document__source", flat=True))
+    missing = [path for path in sorted(STARTERS.glob("*.md")) if path.name not in present]
+    found = [files.File(f"starters/{path.name}", path.read_bytes()) for path in missing]
+    return list(ingest(caller, found, known_at=known_at))
+
+
+def save(
+    caller: Caller,
+    path: str,
+    content: Content,
+    kind: str | None = None,
+    *,
+    title: str = "",
+    document: Document | None = None,
+    known_at: datetime | None = None,
+    taken: Collection[int] = (),
+) -> Outcome:
+    """Stores a new version, unless nothing changed. Text that came with no path is named after its title."""
+    text, path = _clean(content.markdown).strip("\n").rstrip(), _clean(path)
+    if len(text) > MAX_TEXT:
+        raise Unreadable(f"it has over {MAX_TEXT:,} characters of text; split it into several documents")
+    parts = outline(text)
+    if not parts.pieces:
+        raise Unreadable("it has no text")
+    name = PurePosixPath(path).stem
+    title = title or parts.title or content.title or re.sub(r"[-_]+", " ", name) or text.split("\n")[0]
+    title = " ".join(_clean(title).split())[:200] or "Untitled"
+    path = path or f"{slugify(title, allow_unicode=True) or 'untitled'}.md"
+    indexed = [_index(title, name, parts, piece) for piece in parts.pieces]
+    with transaction.atomic():
+        _lock(caller.tenant)
+        document = document or _document_for(caller.tenant, path, title, taken)
+        last = document.versions.order_by("number").last()
+        kind = Kind(kind or (last.kind if last else Kind.RUNBOOK))
+        if last and not last.retired_at and (last.text, last.title, last.kind) == (text, title, kind):
+            return Outcome(path, "unchanged", last)
+        # Versions follow one another, so an instant never sees two of them.
+        known_at = known_at or timezone.now()
+        known_at = max(known_at, last.retired_at or last.known_at) if last else known_at
+        document.versions.filter(retired_at=None).update(retired_at=known_at)
+        version = document.versions.create(
+            tenant=caller.tenant,
+            number=last.number + 1 if last else 1,
+            title=title,
+            kind=kind,
+            text=text,
+            author=caller.name,
+            known_at=known_at,
+        )
+        Chunk.objects.bulk_create(
+            Chunk(tenant=caller.tenant, version=version, number=number, **fields)
+            for number, fields in enumerate(indexed, 1)
+        )
+        log_change(caller, "document.save", document.source, document=document.pk, version=version.number)
+    return Outcome(path, "updated" if last else "added", version)
+
+
+@transaction.atomic
+def remove(caller: Caller, document: Document) -> None:
+    """Takes a document out of search and triage. Its versions stay, for the verdicts that cite them."""
+    _lock(caller.tenant)
+    if document.versions.filter(retired_at=None).update(retired_at=timezone.now()):
+        log_change(caller, "document.remove", document.source, document=document.pk)
+
+
+def _lock(tenant: Tenant) -> None:
+    """One writer at a time. `no_key` lets other rows that point at the tenant go in meanwhile."""
+    Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+
+
+def _document_for(tenant: Tenant, path: str, title: str, taken: Collection[int]) -> Document:
+    """The same path is the same document. So is the same name and title, as when a folder has moved."""
+    source = PurePosixPath(path).name[-255:]
+    namesakes = Document.objects.filter(tenant=tenant, source=source).order_by("pk")
+    free = namesakes.exclude(pk__in=[pk for pk in namesakes.values_list("pk", flat=True) if pk in taken])
+    found = free.filter(path=path).first() or free.filter(versions__title=title).first()
+    found = found or Document(tenant=tenant, source=source)
+    found.path = path
+    found.save()
+    return found
+
+
+def _clean(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")
+    return _CONTROL.sub("", text).encode(errors="replace").decode()
+
+
+def _index(title: str, name: str, parts: Outline, piece: Piece) -> dict[str, str]:
+    headings = [heading for heading in piece.headings if heading not in (title, parts.title)]
+    subject = [title, name.replace("_", " "), *parts.keywords]
+    fields = Fields(
+        # The full stops keep the end of one keyword and the start of the next from reading as a phrase.
+        subject=[term for phrase in subject for term in (*terms(phrase), ".")],
+        heading=terms("\n".join(headings)),
+        names=named_in_code(piece.text),
+        body=terms(_LINK_TARGET.sub("]", piece.text)) + _techniques_linked(piece.text),
+    )
+    return {"heading": SEPARATOR.join(headings) or title, "text": piece.text, "terms": fields.pack()}
+
+
+def _techniques_linked(text: str) -> list[str]:
+    """Of a link's address only an ATT&CK id says what the text is about."""
+    return terms(" ".join(re.findall(r"\bT\d{4}(?:/\d{3})?\b", " ".join(_LINK_TARGET.findall(text)))))

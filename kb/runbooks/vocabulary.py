@@ -1,0 +1,53 @@
+"""How much a word says about a topic. A library of ten documents is too small to learn that from."""
+
+# Never indexed. Stored terms depend on this list and on SPELLINGS.
+STOP = """a about after all also an and any are as at be been before being but by can could did do does
+during for from had has have how i if in into is it its may me might must my no not now of on or other our
+out over s same should so some such t than that the their them then there these they this those to under up
+us via was we were what when where which while who why will with would you your"""
+
+SPELLINGS = {
+    "webshell": "web shell",
+    "bruteforce": "brute force",
+    "portscan": "port scan",
+    "logon": "login",
+    "signin": "login",
+    "auth": "authentication",
+    "failure": "fail",
+    "successful": "success",
+    "successfully": "success",
+    "sshd": "ssh",
+    "scanner": "scan",
+    "exfil": "exfiltration",
+    "privesc": "privilege escalation",
+    "defacement": "deface",
+}
+
+# Words of the trade that fit any alert and any runbook. They help to rank, but prove no relevance.
+COMMON = """access account action active activity add address admin administrator agent alert allow
+analysis anomaly api application approach attack attacker attempt audit authentication bad based behavior
+behaviour best binary block call certificate change check client close cloud code command common company
+compromise computer config configuration connect connection contact content control create creation critical
+data database default delete denied detail detect detection device directory disable discovery dns document
+domain download email enable end endpoint engine entry environment error event exe execute execution
+external fail false file find first folder found general generate generic get group guide handle handling
+high host http https id identify ids inbound incident index info information install instance internal
+invalid investigate investigation ip issue key known large level likely line linux list load local location
+log login long low machine mail malicious malware management manager match message method microsoft
+mitigate mitigating modification modified module monitor multiple name network new next non normal note
+notification number object observed one open operation outbound package password path period permission
+plan playbook policy port positive possible potential practice procedure process program protocol query
+read record reference registry related remote remove report request resolution resource respond response
+restart result review role rule run runbook running scale script security send server service session set
+setting small software sop source ssl start state status step stop success summary suspected suspicious
+system target tcp team test threat time tls tool traffic triage type udp unable unauthorized unexpected
+unknown unusual update url usage use used user using valid value version web website windows work write"""
+
+# These name a topic only with a neighbour: "process injection" is not "SQL injection".
+AMBIGUOUS = """abuse alternative boot business drive dump force hash injection job little manipulation
+movement pass privilege root scheduled shell task theft ticket token transfer unix"""
+
+# Headings of the sections that an analyst with an alert in hand wants first, and last.
+PRACTICAL = "step triage investigate investigation identification response respond contain containment"
+PERIPHERAL = """acknowledgement appendix author contents contributing copyright disclaimer licence license
+mitre categorization references resources revision"""
