@@ -10,5 +10,4 @@ if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
 
 AISOC_PORT = env.integer("AISOC_PORT", 8000)
 AISOC_TRUSTED_PROXY = env.text("AISOC_TRUSTED_PROXY")
-AISOC_DEBATES_AT_ONCE = env.integer("AISOC_DEBATES_AT_ONCE", 1, least=1)
 AISOC_SWEEP_SECONDS = env.number("AISOC_SWEEP_SECONDS", 3, least=0.1)

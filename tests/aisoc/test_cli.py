@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.processes import Installation, free_port
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """No test here needs a database of the suite's kind."""
+    return Installation(tmp_path)
+
+
+def test_help_lists_the_products_commands_and_not_djangos(bare):
+    listed = [line.split()[0] for line in bare.run("help").stdout.splitlines() if line.startswith("  ")]
+    assert {"serve", "worker", "triage", "kb"} <= set(listed)
+    assert "startapp" not in listed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "status", "words"),
+    [
+        (["srve"], {}, 2, "Did you mean serve?"),
+        (["serve"], {"AISOC_PORT": "many"}, 2, "AISOC_PORT"),
+        (["serve"], {"REDIS_URL": "localhost"}, 2, "REDIS_URL"),
+        (["serve"], {"DATABASE_URL": "oracel://u:hunter2@localhost/x"}, 2, "DATABASE_URL"),
+        (["serve"], {"AISOC_HOME": f"{os.devnull}/home"}, 2, "AISOC_HOME"),
+        (["worker"], {}, 2, "needs REDIS_URL"),
+    ],
+)
+def test_a_wrong_call_gets_one_line(bare, arguments, settings, status, words):
+    [line] = bare.run(*arguments, status=status, **settings).stderr.splitlines()
+    assert words in line
+    assert "hunter2" not in line
+
+
+def test_an_unreachable_database_gets_one_line(bare):
+    url = f"postgres://u:hunter2@127.0.0.1:{free_port()}/x"
+    [line] = bare.run("serve", status=1, DATABASE_URL=url).stderr.splitlines()
+    assert "refused" in line
+    assert "hunter2" not in line
+
+
+def test_a_closed_pipe_is_quiet(bare):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*bare.program, "help"], env=bare.env, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_commands_start_without_celery(bare):
+    bare.program = (sys.executable, "-X", "importtime", bare.program[1])
+    imported = {line.split("|")[-1].strip() for line in bare.run("help").stderr.splitlines()}
+    assert "triage.services.work" in imported
+    assert "celery" not in imported

@@ -1,0 +1,51 @@
+"""An alert's whole way, through real processes."""
+
+import json
+import socket
+
+from tests.end_to_end.alerts import RULE, api_of, judged_episode, send_attack
+from tests.processes import wait_for
+
+
+def test_the_embedded_server_does_the_work_itself_and_stops_cleanly(installation):
+    with api_of(installation, installation.serve(AISOC_SWEEP_SECONDS="3600")) as api:
+        send_attack(api)
+        assert judged_episode(api)["disposition"] == "escalate"
+    installation.server.terminate()
+    assert installation.server.wait(60) == 0
+
+
+def test_a_taken_port_gets_one_line(installation):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        [line] = installation.run("serve", "--port", taken.getsockname()[1], status=1).stderr.splitlines()
+    assert "--port" in line
+
+
+def test_from_http_through_redis_celery_and_ollama_to_a_page(new_installation, redis_server, ollama, tab):
+    site = new_installation(REDIS_URL=redis_server.url, OLLAMA_HOST=ollama.host, AISOC_MODEL=ollama.model)
+    password = site.run("user", "create", "analyst1", "--role", "analyst").stdout.splitlines()[-1]
+    address = site.serve()
+    with api_of(site, address) as api:
+        send_attack(api)
+        assert [episode["disposition"] for episode in api.get("/episodes").json()["results"]] == [None]
+        site.start("worker", AISOC_ROUNDS="1", AISOC_CALLS_PER_ROUND="1")
+        episode = judged_episode(api)
+
+    def debated():
+        shown = json.loads(site.run("show", episode["id"], "--json").stdout)
+        return shown if shown["model"] else None
+
+    shown = wait_for(debated, "the debate", seconds=900)
+    assert shown["disposition"] == "escalate"
+    assert shown["model"] == ollama.model
+    assert shown["tokens"] > 0
+
+    tab.goto(address)
+    tab.fill("[name=username]", "analyst1")
+    tab.fill("[name=password]", password)
+    tab.press("[name=password]", "Enter")
+    tab.get_by_role("link", name=RULE).first.wait_for()
+    tab.goto(f"{address}/episodes/{episode['id']}")
+    assert ollama.model in tab.inner_text("main")
+    assert "/dev/tcp/203.0.113.9" in tab.text_content("main")
+    site.run("audit")

@@ -1,0 +1,82 @@
+from datetime import timedelta
+
+import pytest
+import redis
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from tests.processes import free_port
+from triage.models import Job
+from triage.services import investigate, work
+
+
+@pytest.fixture
+def broker_at(settings):
+    def point(url):
+        settings.REDIS_URL = url
+        work.broker.cache_clear()
+
+    yield point
+    work.broker.cache_clear()
+
+
+def test_a_step_gives_each_tenant_one_turn_even_if_one_fails(tenant, other_tenant, monkeypatch):
+    turns = []
+
+    def turn(whose):
+        turns.append(whose)
+        return 500 if whose == other_tenant else 1 / 0
+
+    monkeypatch.setattr(investigate, "tenants_with_due_episodes", lambda: [tenant, other_tenant])
+    monkeypatch.setattr(investigate, "investigate_due", turn)
+    assert work.step("triage")
+    assert turns == [tenant, other_tenant]
+    assert "tenant default: ZeroDivisionError" in Job.objects.get(name="triage").error
+
+
+@pytest.mark.parametrize("queue", work.QUEUES)
+def test_an_idle_queue_asks_for_no_more_but_shows_that_it_is_served(tenant, queue):
+    assert not work.step(queue)
+    assert Job.objects.get(name=queue).error == ""
+
+
+def test_a_job_runs_for_each_tenant_once_a_period(tenant, other_tenant, monkeypatch):
+    seen = []
+    monkeypatch.setattr(work, "example", seen.append, raising=False)
+    monkeypatch.setattr(work, "PERIODIC", {"example": (3600, "triage.services.work.example")})
+
+    def runs_after(seconds, error=""):
+        seen.clear()
+        Job.objects.update(ran_at=timezone.now() - timedelta(seconds=seconds), error=error)
+        work.step("jobs")
+        return set(seen)
+
+    assert runs_after(0) == {tenant, other_tenant}
+    assert not runs_after(1800)
+    assert runs_after(1800, error="failed last time")
+    assert runs_after(3601)
+    assert runs_after(-86400)  # the clock was set back
+
+
+def test_every_periodic_job_names_a_function():
+    assert not set(work.PERIODIC) & set(work.QUEUES)
+    assert all(callable(import_string(function)) for _, function in work.PERIODIC.values())
+
+
+def test_waking_is_harmless_when_redis_is_down(transactional_db, broker_at, caplog):
+    broker_at(f"redis://127.0.0.1:{free_port()}/0")
+    work.wake()
+    assert "Redis did not answer" in caplog.text
+
+
+def test_a_thousand_wakes_after_a_commit_leave_one_message(
+    db, broker_at, redis_url, monkeypatch, django_capture_on_commit_callbacks
+):
+    monkeypatch.setenv("CELERY_BROKER_URL", redis_url)
+    broker_at(redis_url)
+    with redis.Redis.from_url(redis_url) as client:
+        with django_capture_on_commit_callbacks(execute=True):
+            for _ in range(1000):
+                work.wake()
+            assert client.llen("triage") == 0
+        assert client.llen("triage") == 1

@@ -1,0 +1,57 @@
+import signal
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+from waitress import create_server
+
+from aisoc import commands
+from aisoc.tenancy.models import Tenant
+from triage.services import work
+
+
+class Command(commands.Command):
+    help = "Serve the pages and the API. Without REDIS_URL, also do the work."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        commands.add_tenant_option(parser)
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
+        parser.add_argument("--port", type=int, default=settings.AISOC_PORT, help="0 takes any free one")
+        parser.add_argument("--threads", type=int, default=8, help="requests served at once (8)")
+
+    def handle(self, *, host: str, port: int, threads: int, **options: Any) -> None:
+        if not 0 <= port <= 65535 or threads < 1:
+            raise commands.WrongCall("--port takes 0 to 65535, and --threads 1 or more")
+        tenant = self.tenant(options)
+        from aisoc.wsgi import application
+
+        try:
+            server = create_server(application, host=host, port=port, threads=threads, **_options())
+        except (OSError, ValueError) as error:
+            raise CommandError(
+                f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
+            ) from error
+        if not settings.REDIS_URL:
+            work.start_threads()
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets requests finish
+        # A name such as localhost can stand for several addresses.
+        listening = getattr(server, "effective_listen", None) or [server.getsockname()]
+        address, port = listening[0][:2]
+        address = f"[{address}]" if ":" in address else address
+        self.stdout.write(f"Serving on http://{address}:{port} until Ctrl-C")
+        if Tenant.objects.exclude(pk=tenant.pk).exists():
+            self.stdout.write(f"The cases of {tenant} are at http://{address}:{port}/?tenant={tenant}")
+        if settings.REDIS_URL:
+            self.stdout.write("REDIS_URL is set, so new alerts wait for `aisoc worker`.")
+        self.stdout.flush()
+        server.run()
+
+
+def _options() -> dict[str, Any]:
+    options: dict[str, Any] = {"ident": "aisoc", "asyncore_use_poll": True, "connection_limit": 500}
+    if settings.AISOC_TRUSTED_PROXY:
+        options["trusted_proxy"] = settings.AISOC_TRUSTED_PROXY
+        options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}
+    return options

@@ -1,0 +1,58 @@
+import os
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+
+from aisoc import commands
+from aisoc.database import ensure_migrated
+from triage.services.work import QUEUES
+
+ROLES = [*QUEUES, "beat"]
+
+
+class Command(commands.Command):
+    help = "Run a Celery worker. Alone it does all the work; --only splits it between several."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        commands.add_tenant_option(parser)
+        parser.add_argument(
+            "--only",
+            nargs="+",
+            choices=ROLES,
+            default=ROLES,
+            help="counted verdicts, debates, periodic jobs, or the clock that sweeps for all three",
+        )
+        parser.add_argument("--concurrency", type=int, help="processes; by default, enough for each queue")
+
+    def handle(self, *, only: list[str], concurrency: int | None, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            raise commands.WrongCall(
+                "a worker needs REDIS_URL. Without it, `aisoc serve` does the work itself."
+            )
+        if concurrency is not None and concurrency < 1:
+            raise commands.WrongCall("--concurrency takes 1 or more")
+        ensure_migrated()
+        connections.close_all()  # the processes to be forked must not share one
+        from aisoc.celery import app
+
+        queues = [queue for queue in QUEUES if queue in only]
+        if not queues:
+            app.Beat(quiet=True).run()
+            return
+        processes = {"triage": 2, "model": settings.AISOC_DEBATE_CONCURRENCY, "jobs": 1}
+        self.stderr.write(f"Working on: {', '.join(only)}", style_func=str)
+        worker = app.Worker(
+            hostname=f"aisoc-{os.getpid()}@{os.uname().nodename}",
+            queues=queues,
+            beat="beat" in only,
+            concurrency=concurrency or sum(processes[queue] for queue in queues),
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        worker.start()
+        sys.exit(worker.exitcode)

@@ -1,0 +1,142 @@
+"""Does what the database says is due. Threads of `aisoc serve` and Celery workers both call `step`."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from functools import cache, partial
+from typing import Any
+
+from django.conf import settings
+from django.db import close_old_connections, transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from aisoc.locks import lock
+from aisoc.tenancy.models import Tenant
+from triage.models import Job
+from triage.services import debates, investigate
+
+log = logging.getLogger(__name__)
+
+# A job's name, the seconds between its runs, and its function, which is called with each tenant.
+# Functions are named, not imported, so that they may import this module to call `wake`.
+PERIODIC: dict[str, tuple[int, str]] = {}
+
+RETRY_FAILED_JOB = 300
+HEARTBEAT = 30
+
+
+def step(queue: str) -> bool:
+    """Gives each tenant one turn, so that none starves another. Returns whether more may be due."""
+    return QUEUES[queue]()
+
+
+def _investigate() -> bool:
+    worked, error = _in_turn(investigate.tenants_with_due_episodes(), investigate.investigate_due)
+    _heartbeat("triage", error)
+    if worked:
+        wake("model")
+    return worked
+
+
+def _debate() -> bool:
+    tenants = Tenant.objects.filter(pk__in=debates.waiting().values("tenant"))
+    worked, error = _in_turn(tenants, debates.debate_next)
+    _heartbeat("model", error)
+    return worked
+
+
+def _run_jobs() -> bool:
+    with lock("jobs", wait=False) as held:
+        if held:
+            last = {job.name: job for job in Job.objects.all()}
+            for name, (seconds, function) in PERIODIC.items():
+                if _is_due(last.get(name), seconds):
+                    _record(name, _in_turn(Tenant.objects.all(), import_string(function))[1])
+            _heartbeat("jobs", "")
+    return False
+
+
+QUEUES: dict[str, Callable[[], bool]] = {"triage": _investigate, "model": _debate, "jobs": _run_jobs}
+
+
+def _in_turn(tenants: Iterable[Tenant], turn: Callable[[Tenant], object]) -> tuple[bool, str]:
+    """Returns whether any turn did something, and the last failure. One failure stops no other turn."""
+    worked, failure = False, ""
+    for tenant in tenants:
+        try:
+            worked = bool(turn(tenant)) or worked
+        except Exception as error:
+            log.exception("Work for the tenant %s failed and stays due", tenant)
+            failure = f"tenant {tenant}: {error!r}"[:500]
+    return worked, failure
+
+
+def _is_due(job: Job | None, seconds: float) -> bool:
+    if job is None:
+        return True
+    pause = min(seconds, RETRY_FAILED_JOB) if job.error else seconds
+    # A time in the future means that the clock was set back.
+    return not timedelta(0) <= timezone.now() - job.ran_at < timedelta(seconds=pause)
+
+
+def _record(name: str, error: str) -> None:
+    Job.objects.update_or_create(name=name, defaults={"ran_at": timezone.now(), "error": error})
+
+
+def _heartbeat(queue: str, error: str) -> None:
+    """Tells `aisoc doctor` that the queue is served, without a write on every step."""
+    last = Job.objects.filter(name=queue).first()
+    if last is None or last.error != error or _is_due(last, HEARTBEAT):
+        _record(queue, error)
+
+
+_bells = {queue: threading.Event() for queue in QUEUES}
+
+
+def wake(queue: str = "triage") -> None:
+    """Has the queue looked at once this transaction commits. Never fails: a sweep comes in any case."""
+    transaction.on_commit(partial(_send, queue) if settings.REDIS_URL else _bells[queue].set)
+
+
+def _send(queue: str) -> None:
+    from aisoc.celery import app  # slow to import, and most processes never send
+
+    try:
+        if not broker().llen(queue):  # one waiting message says all that a thousand would
+            app.send_task("triage.step", [queue], queue=queue)
+    except Exception as error:
+        log.warning("Redis did not answer, so work waits for a later sweep: %s", error)
+
+
+@cache
+def broker() -> Any:
+    from redis import Redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    retry = Retry(NoBackoff(), 1)  # a request must not wait long for a broker that is down
+    return Redis.from_url(settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1, retry=retry)
+
+
+def start_threads() -> None:
+    """The embedded mode's workers. They may die with the process, since work is committed whole."""
+    for queue in ["triage", "jobs", *["model"] * settings.AISOC_DEBATE_CONCURRENCY]:
+        threading.Thread(target=_keep_working, args=[queue], name=queue, daemon=True).start()
+
+
+def _keep_working(queue: str) -> None:
+    while True:
+        _bells[queue].clear()
+        try:
+            close_old_connections()
+            more = step(queue)
+        except Exception:
+            log.exception("The %s queue failed and will be tried again", queue)
+            more = False
+        if more:
+            time.sleep(0.03)  # SQLite's other writers poll for the lock, so leave them a gap
+        else:
+            _bells[queue].wait(settings.AISOC_SWEEP_SECONDS)
