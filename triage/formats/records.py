@@ -1,6 +1,10 @@
 """What a reader yields."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from ipaddress import IPv4Network, IPv6Network
+from typing import Any
 
 SEVERITIES = ("info", "low", "medium", "high", "critical")
 ENTITY_KINDS = ("host", "user", "address", "domain", "url", "file", "hash", "process", "mailbox")
@@ -44,3 +48,37 @@ class Unreadable:
     record: int
     reason: str
     original: str
+
+
+class BadRecord(ValueError):
+    """Raised by a reader, with a reason that an admin can act on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What a file cannot say about itself."""
+
+    timezone: tzinfo = UTC  # of times that name no zone
+    date_order: str | None = None  # "dmy" or "mdy", for dates such as 03/04/2026
+    home_networks: tuple[IPv4Network | IPv6Network, ...] = ()  # protected, besides the private ranges
+    max_bytes: int | None = None  # of the whole input, once decompressed
+
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """One source of JSON objects."""
+
+    name: str
+    matches: Callable[[Record], bool]
+    read: Callable[[Record, Options], Alert | None]  # None for a record that is no alert
+    content: Callable[[Record], object] = lambda record: record  # the record less transport fields
+
+
+def new_alert(time: float, rule: str | None) -> Alert:
+    """An alert whose position, format, original and fingerprint the caller of a reader fills in."""
+    if not rule:
+        raise BadRecord("the record names no rule or title")
+    return Alert(0, "", time, rule, "", 0)

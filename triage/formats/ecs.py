@@ -1,0 +1,107 @@
+"""The Elastic Common Schema, in which Beats, Elastic Security and Wazuh 5 describe what happened."""
+
+from triage.formats import network, windows
+from triage.formats.records import Alert, Format, Options, Record, new_alert
+from triage.formats.times import read_time
+from triage.formats.values import (
+    account,
+    address,
+    file_name,
+    first,
+    get,
+    items,
+    joined,
+    mapping,
+    note,
+    number,
+    program,
+    text,
+)
+
+TARGETS = (
+    "registry.path",
+    "dns.question.name",
+    "url.original",
+    "url.full",
+    "url.path",
+    "file.path",
+    "dll.path",
+)
+OUTCOMES = {"success": True, "failure": False}
+
+
+def describe(alert: Alert, event: Record, options: Options) -> None:
+    process, winlog = mapping(event.get("process")), mapping(event.get("winlog"))
+    alert.host = first(event, "host.name", "host.hostname", "winlog.computer_name")
+    alert.host_ip = _own_address(items(get(event, "host.ip")))
+    alert.user = account(first(event, "user.name", "source.user.name", "user.email", "process.user.name"))
+    alert.src_ip = address(first(event, "source.ip", "client.ip"))
+    alert.dest_ip = address(first(event, "destination.ip", "server.ip"))
+    arguments = " ".join(filter(None, map(text, items(process.get("args")))))
+    alert.command_line = text(process.get("command_line")) or arguments or None
+    alert.process = (
+        text(process.get("name")) or file_name(process.get("executable")) or program(alert.command_line)
+    )
+    alert.target = first(event, *TARGETS)
+    alert.succeeded = OUTCOMES.get(first(event, "event.outcome") or "")
+    if status := number(get(event, "http.response.status_code")):
+        alert.succeeded = status < 400
+    alert.message = joined(_script(mapping(event.get("powershell"))), get(event, "user_agent.original"))
+    if winlog:
+        data = windows.lowered(mapping(winlog.get("event_data") or winlog.get("user_data")))
+        windows.describe(alert, text(winlog.get("event_id")), data)
+        if alert.user is None and "powershell" in event:
+            alert.user = account(get(winlog, "user.name"))
+    alert.message = alert.message or text(event.get("message"))
+    _note_entities(alert, event, process)
+    if alert.host is None and (alert.src_ip or alert.dest_ip) and not alert.host_ip:
+        ports = number(get(event, "source.port")), number(get(event, "destination.port"))
+        network.place(alert, options, network.is_reply(*ports))
+        alert.actor = alert.user or alert.actor
+        return
+    if first(event, "network.direction") in ("outbound", "egress") and process:
+        alert.host_ip = alert.host_ip or _own_address([alert.src_ip])
+    alert.host = alert.host or alert.host_ip or first(event, "agent.name")
+    alert.actor = alert.user or (alert.src_ip if alert.src_ip != alert.host_ip else None)
+
+
+def _own_address(candidates: list[object]) -> str | None:
+    """Not one that every host has."""
+    found = filter(None, map(address, candidates))
+    return next((ip for ip in found if not ip.startswith(("127.", "169.254.", "fe80:", "::1"))), None)
+
+
+def _script(powershell: Record) -> str | None:
+    if not powershell:
+        return None
+    details = items(get(powershell, "command.invocation_details"))[:40]
+    invoked = " ".join(filter(None, (text(mapping(detail).get("value")) for detail in details)))
+    return joined(get(powershell, "file.script_block_text"), get(powershell, "command.value"), invoked)
+
+
+def _note_entities(alert: Alert, event: Record, process: Record) -> None:
+    note(alert, "file", process.get("executable"), get(event, "file.path"))
+    note(alert, "process", get(process, "parent.name"))
+    for hashes in (mapping(process.get("hash")), mapping(get(event, "file.hash"))):
+        note(alert, "hash", hashes.get("sha256"), hashes.get("sha1"), hashes.get("md5"))
+    note(alert, "domain", get(event, "dns.question.name"), get(event, "url.domain"))
+    note(alert, "url", get(event, "url.full"))
+    if "email" in event:
+        note(
+            alert, "mailbox", *items(get(event, "email.from.address")), *items(get(event, "email.to.address"))
+        )
+
+
+def read_event(record: Record, options: Options) -> Alert:
+    event_id = first(record, "winlog.event_id", "event.code")
+    if "winlog" in record:
+        title = windows.title(first(record, "winlog.channel"), event_id, text(record.get("message")))
+    else:
+        title = first(record, "event.action", "event.dataset", "event.category") or "Log record"
+    alert = new_alert(read_time(record.get("@timestamp"), options), title)
+    alert.rule_id = event_id
+    describe(alert, record, options)
+    return alert
+
+
+EVENT = Format("ecs", lambda record: "winlog" in record or "ecs" in record, read_event)

@@ -1,0 +1,206 @@
+"""Where one record ends and the next begins: JSON lines, indented objects, arrays and log lines."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from triage.formats.limits import MAX_DEPTH, MAX_KEPT, MAX_RECORD, TOO_DEEP, TOO_LARGE
+from triage.formats.records import BadRecord
+from triage.formats.source import Oversized, Source
+
+# A parsed value, a line of text or a BadRecord, with the text that it came from.
+Framed = tuple[Any, str]
+
+GAP = re.compile("[\\s,\ufeff\ufffd\x1a\x1e]*")  # U+FFFD was a NUL: log rotation pads files with them
+ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|null|-?\d+\s*[,\]]|$)')
+TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def _integer(digits: str) -> int | float | str:
+    if len(digits) > 300:
+        return digits
+    return int(digits) if -(2**63) <= int(digits) < 2**64 else float(digits)  # as orjson reads it
+
+
+LENIENT = json.JSONDecoder(strict=False, parse_int=_integer)
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """The value without the NULs, lone surrogates and NaNs that databases refuse."""
+    if isinstance(value, str):
+        return UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
+        raise BadRecord(TOO_DEEP)
+    if isinstance(value, dict):
+        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item, depth + 1) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _strict(text: str) -> Any:
+    """The fast path: None where the lenient one must decide."""
+    if len(text) > MAX_RECORD or "\\u0000" in text:
+        return None
+    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
+        return None
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return None
+
+
+def embedded(text: str) -> Any:
+    """JSON that came inside a cell or a field, or None."""
+    try:
+        return _strict(text) or storable(LENIENT.decode(text))
+    except (ValueError, RecursionError):
+        return None
+
+
+def frames(source: Source) -> Iterator[Framed]:
+    arrays = 0
+    by_line = True  # whether the last record had a line to itself
+    while True:
+        text, at = source.text, source.at
+        if by_line and text.startswith("{", at) and (end := text.find("\n", at)) > 0:
+            line = text[at:end]
+            if (value := _strict(line)) is not None:
+                source.at = end + 1
+                yield value, line
+                continue
+        indent = _skip_gap(source)
+        if source.at >= len(source.text):
+            return
+        first = source.text[source.at]
+        if first == "[" and _opens_array(source):
+            arrays += 1
+            source.at += 1
+            if arrays > MAX_DEPTH:
+                source.fault = TOO_DEEP
+                return
+        elif first == "]" and arrays:
+            arrays -= 1
+            source.at += 1
+        elif framed := _value(source, indent, arrays > 0) if first == "{" or arrays else _line(source):
+            by_line = not arrays and source.text.startswith("\n", source.at)
+            source.at += by_line
+            yield framed
+        else:
+            return
+
+
+def _skip_gap(source: Source) -> str | None:
+    """Move to the next record. Returns its indent if it begins a line."""
+    gap = "\n" if source.at == 0 or source.text[source.at - 1] == "\n" else ""
+    while (match := GAP.match(source.text, source.at)) is not None:
+        gap = gap[-200:] + match[0]
+        source.at = match.end()
+        if source.at < len(source.text) or not source.more():
+            break
+    return gap.rpartition("\n")[2].strip("\ufeff\ufffd") if "\n" in gap else None
+
+
+def _opens_array(source: Source) -> bool:
+    """Log lines may begin with a bracket too."""
+    while len(source.text) - source.at < 64 and source.more():
+        pass
+    return ARRAY.match(source.text, source.at) is not None
+
+
+def _line(source: Source) -> Framed | None:
+    line = source.line()
+    if line is None:
+        return None
+    return (BadRecord(TOO_LARGE) if isinstance(line, Oversized) else line.rstrip()), str(line)
+
+
+def _value(source: Source, indent: str | None, in_array: bool) -> Framed | None:
+    while True:
+        # A slice, since an error counts the lines before it, and a file may hold many errors.
+        for size in (1 << 13, 1 << 17, MAX_RECORD + 1):
+            text = source.text[source.at : source.at + size]
+            try:
+                value, end = LENIENT.raw_decode(text)
+                reason = ""
+            except RecursionError:
+                return _skip_broken(source, TOO_DEEP, indent, in_array)
+            except json.JSONDecodeError as error:
+                reason = f"not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}"
+                if not error.msg.startswith("Unterminated") and error.pos < len(text) - 12:
+                    return _skip_broken(source, reason, indent, in_array)
+            if not reason:
+                source.at += end
+                return _checked(value, text[:end])
+            if len(text) < size:
+                break
+        else:
+            return _skip_broken(source, TOO_LARGE, indent, in_array)
+        if not source.more():
+            if source.fault and (in_array or "\n{" not in text):
+                return None
+            return _skip_broken(source, reason, indent, in_array)
+
+
+def _checked(value: Any, text: str) -> Framed:
+    try:
+        return _strict(text) or storable(value), text
+    except BadRecord as error:
+        return error, text[:MAX_KEPT]
+
+
+def _skip_broken(source: Source, reason: str, indent: str | None, in_array: bool) -> Framed | None:
+    """Pass over a broken record and no further, so that its neighbours are read."""
+    if re.match(r"\{[ \t]*\n", source.text[source.at : source.at + 80]) and indent is not None:
+        kept = _skip_indented(source, indent)
+    elif in_array and indent is None:
+        kept = _skip_brackets(source)
+    elif (line := source.line()) is not None:
+        kept = str(line)
+        reason = TOO_LARGE if isinstance(line, Oversized) else reason
+    else:
+        return None
+    return BadRecord(reason), kept[:MAX_KEPT] if reason in (TOO_LARGE, TOO_DEEP) else kept
+
+
+def _skip_indented(source: Source, indent: str) -> str:
+    lines: list[str] = []
+    size = 0
+    while (line := source.line()) is not None:
+        if (size := size + len(line) + 1) <= MAX_RECORD:
+            lines.append(line)
+        if line.startswith(indent + "}"):
+            if line.endswith("{"):  # "}, {" opens the next record
+                source.at -= 2
+            break
+        if len(source.text) - source.at <= len(indent):
+            source.more()
+        if source.text.startswith(indent + "{", source.at):
+            break
+    return "\n".join(lines)
+
+
+def _skip_brackets(source: Source) -> str:
+    kept = ""
+    depth = 0
+    while True:
+        start = stop = source.at
+        for token in TOKEN.finditer(source.text, start):
+            if token.end() == len(source.text) and token[0][0] == '"' and len(token[0]) < MAX_RECORD:
+                break  # the string may go on
+            stop = token.end()
+            depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+            if depth <= 0:
+                source.at = stop
+                return (kept + source.text[start:stop])[:MAX_RECORD]
+        else:
+            stop = len(source.text)
+        kept, source.at = (kept + source.text[start:stop])[:MAX_RECORD], stop
+        if not source.more():
+            kept, source.at = kept + source.text[source.at :], len(source.text)
+            return kept

@@ -1,0 +1,16 @@
+"""How much input a reader takes before it refuses."""
+
+MAX_RECORD = 4 << 20  # characters in one record
+MAX_DEPTH = 100  # levels of nesting in one record
+MAX_RATIO = 500  # bytes that one gzipped byte may become; repeated alerts reach about 350
+RATIO_GRACE = 16 << 20  # the ratio counts only past this size
+MAX_KEPT = 64 << 10  # characters kept of a record that is over a limit
+
+MAX_NAME = 255  # a host, user, process or id
+MAX_TITLE = 2000
+MAX_TEXT = 4000  # a message, target or entity
+MAX_COMMAND = 32767  # the longest command line that Windows runs
+MAX_ENTITIES = 200
+
+TOO_LARGE = f"the record is larger than {MAX_RECORD >> 20} MiB"
+TOO_DEEP = f"the record is nested more than {MAX_DEPTH} levels deep"

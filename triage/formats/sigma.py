@@ -1,0 +1,29 @@
+"""A Sigma rule's hit: the rule, beside the Winlogbeat event that it matched."""
+
+from triage.formats import attack, ecs, windows
+from triage.formats.records import Alert, Format, Options, Record, new_alert
+from triage.formats.times import read_time
+from triage.formats.values import first, mapping, severity_word
+
+
+def matches(record: Record) -> bool:
+    event = mapping(record.get("event"))
+    return "rule" in record and ("@timestamp" in event or "winlog" in event or "EventID" in event)
+
+
+def read(record: Record, options: Options) -> Alert:
+    event, rule = mapping(record["event"]), mapping(record["rule"])
+    title = first(rule, "title", "name", "rule_name", "rule_title") or first(record, "rule")
+    if "EventID" in event:
+        alert = windows.read_flat(event, options)
+        alert.rule = title or alert.rule
+    else:
+        alert = new_alert(read_time(event.get("@timestamp"), options), title)
+        ecs.describe(alert, event, options)
+    alert.rule_id = first(rule, "id", "rule_id")
+    alert.severity = severity_word(first(rule, "level", "rule_level", "severity"))
+    attack.tag(alert, rule.get("tags"), rule.get("tags"))
+    return alert
+
+
+FORMAT = Format("sigma", matches, read)

@@ -1,0 +1,108 @@
+"""Delimited text: the header, the delimiter and the rows."""
+
+import csv
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from triage.formats import columns
+from triage.formats.limits import MAX_KEPT, MAX_RECORD, TOO_LARGE
+from triage.formats.records import BadRecord
+from triage.formats.source import Oversized, Source
+
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 30  # lines
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line[:MAX_KEPT]], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def find_header(lines: list[str]) -> Header | None:
+    """The first line that names a time and a rule; else the first of the widest that could be names."""
+    best, best_rank = None, (False, 0)
+    for number, line in enumerate(lines):
+        line = line.lstrip("\ufeff#")
+        if line.lstrip().startswith("{"):
+            break
+        for delimiter in DELIMITERS:
+            names = _cells(line, delimiter) if delimiter in line else []
+            filled = [name for name in names if name]
+            known = {"time", "rule"} <= columns.recognise(filled).keys()
+            wordy = all(len(name) < 200 and columns.plain(name)[:1].isalpha() for name in filled)
+            if len(filled) > 1 and (known or wordy) and (rank := (known, len(filled))) > best_rank:
+                best, best_rank = Header(number, delimiter, names), rank
+        if best_rank[0]:
+            break
+    return best
+
+
+def rows(source: Source, header: Header) -> Iterator[tuple[list[str] | BadRecord, str]]:
+    """Each row's cells and text. Empty rows and repeats of the header are no records."""
+    delimiter, width = header.delimiter, len(header.names)
+    blank = delimiter + ' \t"\ufeff\ufffd\x1a'
+    heading = ""
+    for _ in range(header.line + 1):
+        heading = (source.line() or "").lstrip("\ufeff")
+    lines = _Lines(source)
+    again = lines.again
+    while (line := again.popleft() if again else source.line()) is not None:
+        if type(line) is Oversized:
+            yield BadRecord(TOO_LARGE), str(line)
+            continue
+        if not line.strip(blank) or line.lstrip("\ufeff") == heading:
+            continue
+        if '"' in line:
+            cells, line = lines.quoted(line, delimiter)
+        else:
+            cells = line.split(delimiter)
+        if isinstance(cells, list) and len(cells) != width:
+            if len(cells) < width and not any(header.names[len(cells) :]):
+                cells += [""] * (width - len(cells))
+            elif len(cells) < width or any(cell.strip() for cell in cells[width:]):
+                cells = BadRecord(f"the row has {len(cells)} cells and the header has {width}")
+        yield cells, line
+
+
+class _Lines:
+    """Reads rows that span lines, without letting a stray quote swallow the rows after it."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.again: deque[str] = deque()
+        self.patience = 8 * MAX_RECORD  # characters that may be read twice
+
+    def quoted(self, line: str, delimiter: str) -> tuple[list[str] | BadRecord, str]:
+        taken = [line]
+        try:
+            reader = csv.reader(self._from(taken), delimiter=delimiter, skipinitialspace=True, strict=True)
+            return next(reader), "\n".join(taken)
+        except csv.Error as error:
+            self.again.extendleft(reversed(taken[1:]))
+            self.patience -= sum(map(len, taken[1:])) + 100 * len(taken[1:])
+            if len(taken) == 1 and "expected after" in str(error):  # such as a space after the quote
+                return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)), line
+            return BadRecord("a quoted cell is never closed"), line
+
+    def _from(self, taken: list[str]) -> Iterator[str]:
+        size = len(taken[0])
+        yield taken[0] + "\n"
+        while size < min(MAX_RECORD, self.patience):
+            line = self.again.popleft() if self.again else self.source.line()
+            if line is None:
+                return
+            taken.append(line)
+            if isinstance(line, Oversized):
+                return
+            size += len(line) + 1
+            yield line + "\n"

@@ -1,0 +1,48 @@
+import sys
+from argparse import ArgumentParser
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from aisoc.commands import Command as BaseCommand
+from aisoc.commands import WrongCall, add_tenant_option
+from triage.formats import Unreadable, read, read_events
+from triage.formats.times import iso
+from triage.management.reading import add_reader_options, reader_options
+
+SHOWN = (
+    *("record", "format", "time", "rule", "rule_id", "severity", "host", "user", "src_ip", "dest_ip"),
+    *("process", "command_line", "techniques", "tactics", "host_ip", "actor", "target", "succeeded"),
+    *("entities", "message"),
+)
+
+
+class Command(BaseCommand):
+    help = "Print each normalised alert as a JSON line. Stores nothing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="plain or gzipped; - is standard input")
+        parser.add_argument("--events", action="store_true", help="read log records instead of alerts")
+        add_tenant_option(parser)
+        add_reader_options(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        name, reading = options["file"], reader_options(options)
+        try:
+            opened = nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb")  # noqa: SIM115
+        except OSError as error:
+            raise WrongCall(f"{name}: {error.strerror}") from error
+        unreadable = 0
+        with opened as stream:
+            for item in (read_events if options["events"] else read)(stream, reading):
+                if isinstance(item, Unreadable):
+                    unreadable += 1
+                    self.stderr.write(f"{name}: record {item.record}: {item.reason}")
+                else:
+                    self.print_json(
+                        {field: getattr(item, field) for field in SHOWN} | {"time": iso(item.time)}
+                    )
+        if unreadable:
+            raise CommandError(f"{unreadable:,} unreadable record{'s' * (unreadable > 1)}")
