@@ -1,3 +1,7 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+urlpatterns = [
+    path("", include("aisoc.tenancy.views")),
+    path("", include("triage.web.urls")),
+    path("api/v1/", include("triage.api.urls")),
+]

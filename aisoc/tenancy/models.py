@@ -39,7 +39,22 @@ class Member(Owned):
         constraints = [models.UniqueConstraint(fields=["tenant", "user"], name="one_role_a_tenant")]
 
 
+class Preference(models.Model):
+    """How one user likes pages shown, in every tenant."""
+
+    class Theme(models.TextChoices):
+        SYSTEM = "", "Follow the system"
+        LIGHT = "light"
+        DARK = "dark"
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="preference")
+    time_zone = models.CharField(max_length=64, default="UTC")
+    theme = models.CharField(max_length=8, choices=Theme, blank=True)
+
+
 class Token(Owned):
+    """An API credential. Only its hash is kept."""
+
     name = models.CharField(max_length=100)
     role = models.CharField(max_length=16, choices=Role)
     digest = models.CharField(max_length=64, unique=True)

@@ -1,0 +1,55 @@
+"""What every API route shares: a bearer token, a required role, one tenant, and paging."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.exceptions import NotAuthenticated
+from rest_framework.generics import ListAPIView
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Role
+
+
+class ApiView(APIView):
+    """Gives its handlers `self.caller`, which is also `request.caller`."""
+
+    role = Role.ADMIN  # so that forgetting to set it fails safe
+    roles: dict[str, Role] = {}  # exceptions, by HTTP method
+    caller: Caller
+
+    def check_permissions(self, request: Request) -> None:
+        if not isinstance(request.auth, Caller):
+            raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
+        self.caller = request.caller = request.auth  # type: ignore[attr-defined]
+        self.caller.require(self.roles.get(request.method or "", self.role))
+
+
+class Pages(PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+
+class ApiList(ApiView, ListAPIView):
+    """A paged list of `queryset`, narrowed to the caller's tenant and by `filterset_class`."""
+
+    role = Role.ANALYST
+    pagination_class = Pages
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows = super().get_queryset()
+        if getattr(self, "swagger_fake_view", False):
+            return rows.none()
+        return rows.filter(tenant=self.caller.tenant)
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = "aisoc.tenancy.tokens.BearerAuthentication"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

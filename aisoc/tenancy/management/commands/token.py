@@ -1,0 +1,37 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from aisoc import commands
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Role, Token
+from aisoc.tenancy.tokens import create_token, revoke_token
+
+
+class Command(commands.Command):
+    help = "Creates, lists and revokes API tokens."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = actions.add_parser("create", help="print a new token; it cannot be shown again")
+        create.add_argument("--role", required=True, choices=Role.values)
+        create.add_argument("--name", default="", help="what it is for")
+        actions.add_parser("list", help="list the tenant's tokens")
+        actions.add_parser("revoke", help="stop a token from working").add_argument("id", type=int)
+        for action in actions.choices.values():
+            commands.add_tenant_option(action)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        caller = Caller.operator(self.tenant(options))
+        tokens = Token.objects.filter(tenant=caller.tenant).order_by("pk")
+        if options["action"] == "create":
+            if len(options["name"]) > 100:
+                raise commands.WrongCall("--name is longer than 100 characters")
+            self.stdout.write(create_token(caller, Role(options["role"]), options["name"])[1])
+        elif options["action"] == "list":
+            for token in tokens:
+                state = "revoked" if token.revoked_at else "active"
+                self.stdout.write(f"{token.pk}\t{token.role}\t{state}\t{token.name}")
+        elif found := tokens.filter(pk=options["id"]).first():
+            revoke_token(caller, found)
+        else:
+            raise commands.WrongCall(f"{caller.tenant} has no token {options['id']}; see `aisoc token list`")

@@ -1,0 +1,45 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from aisoc import commands
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Member, Role
+from aisoc.tenancy.users import add_member, reset_password
+
+
+class Command(commands.Command):
+    help = "Creates and lists users, and resets their passwords."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        create = actions.add_parser("create", help="give a user a role; a new user's password is printed")
+        create.add_argument("name")
+        create.add_argument("--role", required=True, choices=Role.values)
+        actions.add_parser("reset", help="print a new password for a user").add_argument("name")
+        actions.add_parser("list", help="list the tenant's members")
+        for action in actions.choices.values():
+            commands.add_tenant_option(action)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        caller = Caller.operator(self.tenant(options))
+        if options["action"] == "create":
+            self.create(caller, options["name"], Role(options["role"]))
+        elif options["action"] == "list":
+            for member in Member.objects.filter(tenant=caller.tenant).select_related("user").order_by("pk"):
+                self.stdout.write(f"{member.user.username}\t{member.role}")
+        elif user := User.objects.filter(username=options["name"]).first():
+            self.stdout.write(reset_password(caller, user))
+        else:
+            raise commands.WrongCall(f"there is no user named {options['name']!r}")
+
+    def create(self, caller: Caller, name: str, role: Role) -> None:
+        try:
+            password = add_member(caller, name, role)
+        except ValueError as error:
+            raise commands.WrongCall(str(error)) from error
+        if password:
+            self.stdout.write(password)
+        else:
+            self.stderr.write(f"{name} is now {role} in {caller.tenant}, with the same password.", str)

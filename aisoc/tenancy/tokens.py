@@ -1,0 +1,52 @@
+"""API tokens: shown once, stored as a hash, revocable."""
+
+import secrets
+from hashlib import sha256
+
+from django.contrib.auth.models import AnonymousUser
+from django.db import transaction
+from django.utils import timezone
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Role, Token
+from aisoc.tenancy.services import log_change
+
+
+def _digest(secret: str) -> str:
+    # 256 random bits need no slow hash.
+    return sha256(secret.encode()).hexdigest()
+
+
+@transaction.atomic
+def create_token(caller: Caller, role: Role, name: str = "") -> tuple[Token, str]:
+    """Returns the row and the secret, which cannot be had again."""
+    secret = f"aisoc_{secrets.token_urlsafe(32)}"
+    token = Token.objects.create(tenant=caller.tenant, name=name or role, role=role, digest=_digest(secret))
+    log_change(caller, "token.create", token.pk, name=token.name, role=role)
+    return token, secret
+
+
+@transaction.atomic
+def revoke_token(caller: Caller, token: Token) -> None:
+    if Token.objects.filter(tenant=caller.tenant, pk=token.pk, revoked_at=None).update(
+        revoked_at=timezone.now()
+    ):
+        log_change(caller, "token.revoke", token.pk, name=token.name)
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, Caller] | None:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        live = Token.objects.filter(digest=_digest(secret.strip()), revoked_at=None)
+        token = live.select_related("tenant").first()
+        if token is None:
+            raise AuthenticationFailed("The token is unknown or was revoked.")
+        return AnonymousUser(), Caller(token.tenant, Role(token.role), f"token {token.pk} ({token.name})")
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"

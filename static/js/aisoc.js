@@ -1,0 +1,37 @@
+// Behaviour that every page shares. Markup asks for it with data- attributes.
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-autosubmit] select")) event.target.form.requestSubmit();
+});
+
+function closeMenus(keep) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(keep)) menu.open = false;
+  }
+}
+document.addEventListener("click", (event) => closeMenus(event.target));
+document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus(null));
+
+// A link to something folded away, such as a cited ledger entry, unfolds it.
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
+  for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) {
+    fold.open = true;
+  }
+  target?.scrollIntoView();
+}
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (link) reveal(link.hash);
+});
+reveal(location.hash);
+
+// htmx is silent about a failed request, which would leave a stale page looking current.
+document.addEventListener("htmx:afterRequest", (event) => {
+  document.getElementById("request-failed").hidden = Boolean(event.detail.successful);
+});

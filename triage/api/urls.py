@@ -1,0 +1,9 @@
+"""Each module of routes brings its own `urlpatterns`."""
+
+from django.urls import include, path
+
+MODULES = [
+    "schema",
+]
+
+urlpatterns = [path("", include(f"triage.api.{module}")) for module in MODULES]

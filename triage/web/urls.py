@@ -1,0 +1,10 @@
+"""Each module of pages brings its own `urlpatterns`."""
+
+from django.urls import include, path
+
+MODULES = [
+    "health",
+    "queue",
+]
+
+urlpatterns = [path("", include(f"triage.web.{module}")) for module in MODULES]
