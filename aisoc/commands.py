@@ -18,6 +18,11 @@ class WrongCall(CommandError):
         super().__init__(message, returncode=2)
 
 
+def printable(text: str) -> str:
+    """Alert text must not reach a terminal with its escape sequences."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def add_tenant_option(parser: ArgumentParser) -> None:
     parser.add_argument("--tenant", default="default", help="the tenant's name; made on first use")
 

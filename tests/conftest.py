@@ -3,6 +3,8 @@ import pytest
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.services import tenant_named
 
+pytest_plugins = ["tests.services", "tests.pages"]
+
 
 @pytest.fixture
 def tenant(db):

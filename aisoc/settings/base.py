@@ -42,6 +42,8 @@ _URL = env.text("DATABASE_URL")
 DATABASES: dict[str, Any] = {
     "default": dj_database_url.parse(_URL, conn_max_age=60, conn_health_checks=True) if _URL else _EMBEDDED
 }
+if "postgresql" in DATABASES["default"]["ENGINE"]:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Protocol
 
+from triage.engine.grounding import ungrounded
 from triage.engine.ledger import Entry, Kind, Ledger
 
 MARKER = re.compile(r"\b(?:KB|E)\d{1,4}\b")
@@ -116,4 +117,6 @@ def record(
     data["cites"] = [marker for marker in named if marker in known]
     if invented := [marker for marker in named if marker not in known]:
         data["invented"] = invented
+    if cast != "counted" and (loose := ungrounded(text, ledger)):
+        data["ungrounded"] = loose
     return ledger.append(kind, role, text, cast=cast, round=round_, **data)

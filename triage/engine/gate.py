@@ -139,7 +139,7 @@ def _may_close(entries: Sequence[Entry], verdict: Entry) -> bool:
     affirmative = {entry.id for entry in marked.get(Mark.BENIGN, [])}
     forbidden = (
         any(mark in marked for mark in (Mark.INSTRUCTION, Mark.DANGER, Mark.ESCALATE))
-        or any(entry.data.get("paused") or entry.data.get("invented") for entry in entries)
+        or any(entry.data.get(flag) for entry in entries for flag in ("paused", "invented", "ungrounded"))
         or failures(entries)
         or unanswered(entries)
     )

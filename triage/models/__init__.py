@@ -8,6 +8,7 @@ from triage.models.cases import Case, Feedback, Membership
 from triage.models.episodes import Disposition, Episode, Mention
 from triage.models.history import Activity, Host, HostAlias, Rule, Sighting, Signature
 from triage.models.investigations import Investigation, LedgerEntry, TableVersion
+from triage.models.jobs import Job
 
 __all__ = [
     "Activity",
@@ -19,6 +20,7 @@ __all__ = [
     "Host",
     "HostAlias",
     "Investigation",
+    "Job",
     "LedgerEntry",
     "Membership",
     "Mention",

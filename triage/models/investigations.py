@@ -37,6 +37,7 @@ class Investigation(Owned):
     p_attack = models.FloatField(null=True)
     hypothesis = models.CharField(max_length=32, blank=True)
     reason = models.TextField(blank=True)  # the gate's one sentence
+    gate_rule = models.CharField(max_length=20, blank=True)  # which of its rules decided
     notice = models.TextField(blank=True)  # what failed, for the analyst
 
     model = models.CharField(max_length=200, blank=True)

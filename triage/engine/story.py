@@ -1,0 +1,114 @@
+"""Sums up a case's episodes: what happened, where, and how urgent it is."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from triage.engine.links import is_serious
+from triage.engine.profile import Profile
+from triage.engine.words import clip, count, listing
+
+STEPS = {
+    "reconnaissance": "scanning",
+    "initial-access": "an attempt to break in",
+    "execution": "suspicious commands",
+    "defense-evasion": "evasion",
+    "credential-access": "an attack on credentials",
+    "command-and-control": "remote control",
+}
+
+
+@dataclass(slots=True)
+class Part:
+    episode: int
+    title: str
+    host: str
+    start: float
+    end: float
+    alerts: int
+    severity: str
+    disposition: str
+    p_attack: float | None
+    strong: bool
+    reason: str | None
+    gate_rule: str | None
+    profile: Profile
+
+    @property
+    def serious(self) -> bool:
+        return is_serious(self.disposition, self.severity, self.profile, self.title)
+
+    @property
+    def tactic(self) -> str | None:
+        """Its one tactic. A rule that lists several says too little to tell a story with."""
+        tactics = self.profile.likely_tactics(self.title)
+        return tactics[0] if tactics and (self.profile.signals or len(tactics) <= 2) else None
+
+    @property
+    def step(self) -> str | None:
+        if "web shell" in self.profile.signals:
+            return "a web shell"
+        return self.tactic and STEPS.get(self.tactic, self.tactic.replace("-", " "))
+
+
+def tell(parts: Sequence[Part], digest: bool) -> dict[str, object]:
+    """The values of a case's derived fields."""
+    parts = sorted(parts, key=lambda part: (part.start, part.episode))
+    serious = [part for part in parts if part.serious]
+    lead = max(parts, key=_weight)
+    by_host = Counter(part.host for part in serious or parts)
+    by_host[lead.host] += len(parts)
+    hosts = list(
+        dict.fromkeys([*(host for host, _ in by_host.most_common()), *(part.host for part in parts)])
+    )
+    tactics = list(dict.fromkeys(part.tactic for part in serious if part.tactic))
+    escalated = lead.disposition == "escalate"
+    p_attack = max(part.p_attack or 0 for part in parts)
+    urgency = 2 * escalated + bool(serious) + lead.strong + p_attack + 0.1 * len(tactics) * escalated
+    if digest or all(part.gate_rule == "model_benign" for part in parts):
+        urgency = p_attack - 1  # last in the queue
+    return {
+        "title": _digest_title(parts, hosts)
+        if digest
+        else _title(serious or parts, lead, hosts[: len(by_host)]),
+        "reason": lead.reason or "",
+        "lead_id": lead.episode,
+        "disposition": "escalate" if escalated else "review",
+        "p_attack": p_attack,
+        "urgency": urgency,
+        "start": parts[0].start,
+        "end": max(part.end for part in parts),
+        "hosts": hosts,
+        "tactics": tactics,
+    }
+
+
+def _weight(part: Part) -> tuple[object, ...]:
+    """What shows that the attacker got in matters more than the scan that came first."""
+    inside = part.tactic not in (None, "reconnaissance", "initial-access")
+    first_of_its_kind = (round(part.p_attack or 0, 2), part.alerts, -part.episode)
+    return (
+        part.disposition == "escalate",
+        part.serious,
+        part.strong and inside,
+        inside,
+        part.strong,
+        first_of_its_kind,
+    )
+
+
+def _title(parts: Sequence[Part], lead: Part, hosts: list[str]) -> str:
+    where = listing(hosts, 2) if len(hosts) <= 2 else f"{hosts[0]} and {len(hosts) - 1} more hosts"
+    telling = [part for part in parts if part.disposition == "escalate"] or parts
+    steps = list(dict.fromkeys(part.step for part in telling if part.step and part.serious))
+    if len(steps) > 1:
+        steps = steps if len(steps) <= 4 else [*steps[:3], steps[-1]]
+        story = f"{', '.join(steps[:-1])}, then {steps[-1]}"
+        return f"{story[0].upper()}{story[1:]} on {where}"
+    others = len({part.title for part in parts}) - 1
+    more = f" and {count(others, 'other rule')}" if others else ""
+    return f"{clip(lead.title.rstrip('.'), 120)}{more} on {where}"
+
+
+def _digest_title(parts: Sequence[Part], hosts: list[str]) -> str:
+    return f"Internet scanning: {count(len(parts), 'failed episode')} on {listing(hosts, 2)}"

@@ -1,0 +1,49 @@
+"""The actor's other activity."""
+
+from triage.engine.executor import Mark, Probe, Result
+from triage.engine.words import DAY, HOUR, clip, count, duration, listing
+from triage.evidence.past import AFTERMATH
+from triage.evidence.subject import Subject
+from triage.store import history
+from triage.store.history import Escalation
+
+OUTCOMES = ("escalated", "restless", "stranger", "known", "none")
+
+
+def escalation_by(subject: Subject) -> Escalation | None:
+    if subject.actor:
+        for found in reversed(subject.past.escalations.values()):
+            recent = found.start <= subject.as_of and subject.start <= found.end + AFTERMATH
+            if recent and found.actor == subject.actor and found.episode != subject.id:
+                return found
+    return None
+
+
+def run(subject: Subject) -> Result:
+    actor = clip(subject.actor, 80)
+    if not actor:
+        return Result("empty", "The alerts name no user or source address to follow.", "none")
+    if found := escalation_by(subject):
+        # A shared address, such as a gateway's, goes on with its daily work beside an intruder.
+        habitual = not subject.rare and subject.signature_debut <= subject.earlier
+        text = f"{actor} is also behind “{clip(found.title, 120)}” on {found.host_name}, which was escalated."
+        return Result(
+            "found", text, "escalated", () if habitual else (Mark.HOLD,), {"episode": found.episode}
+        )
+    firsts = history.actor_signatures(subject.tenant_id, subject.actor, subject.start - HOUR, subject.as_of)
+    titles = list(dict.fromkeys(f"“{clip(row[3], 60)}”" for row in firsts if row[1] != subject.signature_id))
+    settled = subject.start - subject.past.began >= DAY
+    if len(titles) >= 3 and settled:
+        hosts = count(len({row[2] for row in firsts}), "host")
+        return Result(
+            "found", f"Within the hour {actor} first raised {listing(titles)}, on {hosts}.", "restless"
+        )
+    known_for = subject.start - subject.past.actor_debut(subject.actor)
+    if known_for < HOUR:
+        text = f"Nothing from {actor} before this hour, in {duration(subject.start - subject.past.began)} of history."
+        return Result("empty", text, "stranger" if settled else "none")
+    text = f"{actor} has been seen for {duration(known_for)}, with no escalation in the last 12 hours."
+    return Result("found", text, "known")
+
+
+PROBE = Probe("actor", "What else has this user or address done?", 2, run)

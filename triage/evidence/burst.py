@@ -1,0 +1,51 @@
+"""The burst's size against its past."""
+
+from triage.engine.executor import Mark, Probe, Result
+from triage.engine.words import HOUR, MINUTE
+from triage.evidence.past import MEMORY
+from triage.evidence.subject import Subject
+
+OUTCOMES = ("usual", "larger", "flood", "few", "many")
+FLOOD_ALERTS = 100
+FLOOD_A_MINUTE = 60  # faster than people work
+MOST_PEERS = 5
+
+
+def run(subject: Subject) -> Result:
+    size, usual, where = hourly_size(subject), busy_hour(subject.past_hours), "here"
+    if subject.rare:
+        for peer in subject.peers(0, subject.earlier)[:MOST_PEERS]:
+            there = busy_hour(
+                subject.past.hourly(subject.rule_id, peer, subject.start - MEMORY, subject.start)
+            )
+            if there > usual:
+                usual, where = there, "on another host"
+    volume = subject.volume()
+    past = f"a busy hour {where} has {usual:,}" if usual else "there is no earlier burst to compare"
+    pace = subject.alerts / max(subject.end - subject.start, MINUTE) * MINUTE
+    if size >= FLOOD_ALERTS and size >= 10 * usual and pace >= FLOOD_A_MINUTE:
+        mark = Mark.HOLD if subject.profile.copy_of else Mark.DANGER
+        return Result("found", f"A flood: {volume}; {past}.", "flood", (mark, Mark.UNUSUAL))
+    if not usual:
+        return Result("empty", f"{volume}; {past}.", "few" if size < 10 else "many")
+    if size >= FLOOD_ALERTS and size >= 10 * usual and not subject.rare:
+        return Result("found", f"Ten times the usual: {volume}; {past}.", "larger", (Mark.HOLD, Mark.UNUSUAL))
+    if size >= 4 and size >= 3 * usual:
+        return Result("found", f"Larger than usual: {volume}; {past}.", "larger", (Mark.UNUSUAL,))
+    return Result("found", f"An ordinary size: {volume}; {past}.", "usual")
+
+
+def hourly_size(subject: Subject) -> int:
+    """The episode's alerts in its busiest hour, as near as the hourly counts tell."""
+    if subject.end - subject.start <= HOUR:
+        return subject.alerts
+    hours = subject.past.hourly(subject.rule_id, subject.host_id, subject.start, subject.end + HOUR)
+    return min(subject.alerts, max(hours, default=subject.alerts))
+
+
+def busy_hour(hours: list[int]) -> int:
+    """The 90th percentile, so that one past flood does not excuse the next."""
+    return sorted(hours)[int(0.9 * (len(hours) - 1) + 0.5)] if hours else 0
+
+
+PROBE = Probe("burst", "Is the burst larger than this rule's usual ones?", 1, run)

@@ -1,0 +1,54 @@
+"""A tenant's history, read once for a batch of episodes and cut at each one's own instant."""
+
+from bisect import bisect_left, bisect_right
+from functools import cache, cached_property
+
+from triage.engine.words import DAY, HOUR
+from triage.store import history
+from triage.store.history import Debut, Escalation
+
+MEMORY = 30 * DAY  # how far back hourly counts are read
+AFTERMATH = 12 * HOUR  # how long a strong escalation bears on its host and its actor
+
+
+class Past:
+    def __init__(self, tenant_id: int, since: float, until: float) -> None:
+        """Covers episodes that start at `since` or later and are judged by `until`."""
+        self.tenant_id, self.since, self.until = tenant_id, since, until
+        self.sightings = cache(lambda rule, shape: history.sightings(tenant_id, rule, shape))
+        self.shape_debuts = cache(lambda rule, host: history.shape_debuts(tenant_id, rule, host))
+        self.actor_debut = cache(lambda actor: history.actor_debut(tenant_id, actor))
+        self._activity = cache(self._read_activity)
+
+    @cached_property
+    def began(self) -> float:
+        first = history.first_time(self.tenant_id)
+        return self.since if first is None else first
+
+    @cached_property
+    def escalations(self) -> dict[int, Escalation]:
+        """By episode. Whoever investigates adds to it as the batch goes on."""
+        return {
+            found.episode: found
+            for found in history.escalations(self.tenant_id, self.since - AFTERMATH, self.until)
+        }
+
+    def hourly(self, rule: int, host: int, since: float, until: float) -> list[int]:
+        """Alerts in each hour that had any, from the hour of `since` up to but not into that of `until`."""
+        hours, alerts = self._activity(rule, host)
+        return alerts[bisect_left(hours, since // HOUR) : bisect_left(hours, until // HOUR)]
+
+    def debuts(self, since: float, until: float) -> list[Debut]:
+        times, debuts = self._debuts
+        return debuts[bisect_left(times, since) : bisect_right(times, until)]
+
+    @cached_property
+    def _debuts(self) -> tuple[list[float], list[Debut]]:
+        debuts = history.debuts(self.tenant_id, self.since - HOUR, self.until)
+        return [debut.time for debut in debuts], debuts
+
+    def _read_activity(self, rule: int, host: int) -> tuple[list[int], list[int]]:
+        rows = history.hours(
+            self.tenant_id, rule, host, int((self.since - MEMORY) // HOUR), int(self.until // HOUR)
+        )
+        return [row[0] for row in rows], [row[1] for row in rows]

@@ -1,0 +1,134 @@
+"""The episode under investigation, as the probes and the sources of context see it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import orjson
+
+from triage.engine.profile import Profile
+from triage.engine.shapes import key
+from triage.engine.words import HOUR, clip, count, duration
+from triage.evidence.past import MEMORY, Past
+from triage.store import history, sql
+from triage.store.alerts import SETTLE
+
+RARE_HOURS = 10
+FAMILIAR_AFTER = HOUR
+
+
+@dataclass
+class Subject:
+    id: int
+    tenant_id: int
+    signature_id: int
+    rule_id: int
+    title: str  # the rule's
+    vendor_id: str
+    host_id: int
+    host: str
+    actor: str
+    start: float
+    end: float
+    alerts: int
+    severity: str
+    signature_debut: float
+    held_since: float | None
+    disposition: str  # before this investigation, as are the next two
+    strong: bool
+    case_id: int | None
+    due_because: str
+    profile: Profile
+    as_of: float
+    past: Past
+
+    @property
+    def earlier(self) -> float:
+        """What was first seen after this instant is too fresh to vouch for the episode."""
+        return self.start - FAMILIAR_AFTER
+
+    @cached_property
+    def past_hours(self) -> list[int]:
+        """The rule's alerts on this host in each earlier hour that had any."""
+        return self.past.hourly(self.rule_id, self.host_id, self.start - MEMORY, self.start)
+
+    @property
+    def rare(self) -> bool:
+        return len(self.past_hours) < RARE_HOURS
+
+    @property
+    def severe(self) -> bool:
+        """A copy's severity is its wrapper's, and says nothing of the activity."""
+        return self.severity in ("high", "critical") and not self.profile.copy_of
+
+    @cached_property
+    def rule_debut(self) -> float:
+        return self.past.sightings(self.rule_id, 0).get(self.host_id, self.start)
+
+    @cached_property
+    def new_shapes(self) -> list[str]:
+        return [
+            shape
+            for shape in self.profile.shapes
+            if self.past.sightings(self.rule_id, key(shape)).get(self.host_id, self.start) > self.earlier
+        ]
+
+    @cached_property
+    def tactics(self) -> list[str]:
+        return self.profile.likely_tactics(self.title)
+
+    def peers(self, shape: int, by: float) -> list[int]:
+        """Other hosts on which the rule had fired with this shape by then."""
+        seen = self.past.sightings(self.rule_id, shape)
+        return [host for host, first in seen.items() if first <= by and host != self.host_id]
+
+    def volume(self) -> str:
+        span = f" in {duration(self.end - self.start)}" if self.alerts > 1 else ""
+        return count(self.alerts, "alert") + span
+
+    def sentence(self) -> str:
+        by = f", by {clip(self.actor, 80)}" if self.actor else ""
+        return f"“{clip(self.title, 200)}” on {self.host}{by}: {self.volume()}."
+
+    def facts(self) -> dict[str, Any]:
+        profile = self.profile
+        facts = {
+            "rule": clip(self.title, 1000),
+            "host": self.host,
+            "actor": self.actor,
+            "alerts": self.alerts,
+            "start": self.start,
+            "end": self.end,
+            "severity": self.severity,
+            "techniques": profile.techniques,
+            "tactics": self.tactics,
+            "shapes": list(profile.shapes.values())[:5],
+            "sample": profile.sample,
+        }
+        return {name: value for name, value in facts.items() if value != "" and value != []}
+
+
+def due_subjects(tenant_id: int, most: int) -> list[Subject]:
+    rows = history.due_episodes(tenant_id, most)
+    latest = history.latest_time(tenant_id) or 0
+    return _subjects(rows, [min(row[-1], latest) for row in rows])
+
+
+def subjects(tenant_id: int, ids: Iterable[int], as_of: float | None = None) -> list[Subject]:
+    """In time order. Without `as_of`, each is seen as of the instant at which triage would see it."""
+    rows = history.episodes(tenant_id, ids)
+    if as_of is not None:
+        return _subjects(rows, [as_of] * len(rows))
+    latest = history.latest_time(tenant_id) or 0
+    return _subjects(rows, [min(row[10] + SETTLE, latest) for row in rows])
+
+
+def _subjects(rows: Sequence[sql.Row], instants: Sequence[float]) -> list[Subject]:
+    if not rows:
+        return []
+    past = Past(rows[0][1], min(row[9] for row in rows), max(instants))
+    return [
+        Subject(*row[:-2], Profile(**orjson.loads(row[-2])), as_of, past)  # type: ignore[call-arg]
+        for row, as_of in zip(rows, instants, strict=True)
+    ]

@@ -1,0 +1,47 @@
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from aisoc import commands
+from aisoc.tenancy.models import Tenant
+from triage import formats
+from triage.engine.words import count
+from triage.management import files
+from triage.management.reading import add_reader_options, reader_options
+from triage.services.ingest import Ingested, ingest
+from triage.services.work import wake
+
+
+class Command(commands.Command):
+    help = "Store alerts and their episodes."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="+", metavar="FILE", help="plain or gzipped; - is standard input")
+        add_reader_options(parser)
+        commands.add_tenant_option(parser)
+
+    def handle(self, **options: Any) -> None:
+        files.check_readable(options["files"])
+        tenant = self.tenant(options)
+        results = [self.ingest(tenant, name, options) for name in options["files"]]
+        wake()
+        self.fail_if_unreadable(results)
+
+    def ingest(
+        self,
+        tenant: Tenant,
+        name: str,
+        options: dict[str, Any],
+        placed: Callable[[int, int], object] | None = None,
+    ) -> Ingested:
+        with files.opened(name) as stream:
+            result = ingest(tenant, formats.read(stream, reader_options(options)), name, placed)
+        files.report(name, result, "alert", self.stdout.write, self.stderr.write)
+        return result
+
+    @staticmethod
+    def fail_if_unreadable(results: list[Ingested]) -> None:
+        if unreadable := sum(result.unreadable for result in results):
+            raise CommandError(f"{count(unreadable, 'record')} could not be read; the rest went in.")

@@ -1,0 +1,90 @@
+import sys
+from argparse import ArgumentParser
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+from django.db.models import Count, Sum
+
+from aisoc import commands
+from aisoc.tenancy.models import Tenant
+from triage.engine.words import count
+from triage.management import files
+from triage.management.commands import ingest
+from triage.management.reading import add_reader_options
+from triage.models import Case, Episode
+from triage.services import debates
+from triage.services.investigate import due, investigate_all
+from triage.services.outcomes import Placement
+
+SHOWN_CASES = 10
+
+
+class Command(ingest.Command):
+    help = "Ingest files, investigate everything due in time order, and print a summary."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="*", metavar="FILE", help="plain or gzipped; - is standard input")
+        parser.add_argument("--out", metavar="PATH", help="write each alert's verdict as a JSON line")
+        parser.add_argument("--no-debate", action="store_true", help="leave the model's debates to a worker")
+        add_reader_options(parser)
+        commands.add_tenant_option(parser)
+
+    def handle(self, **options: Any) -> None:
+        files.check_readable(options["files"])
+        tenant = self.tenant(options)
+        lines = self._open(options["out"], options["files"])
+        placements = [Placement(name) for name in options["files"]]
+        results = [self.ingest(tenant, p.file, options, p.add if lines else None) for p in placements]
+        with files.progress() as bar:
+            task = bar.add_task("Investigating", total=due(tenant).count())
+            investigate_all(tenant, lambda done: bar.advance(task, done))
+        if not options["no_debate"]:
+            self._debate(tenant)
+        if lines:
+            with nullcontext() if options["out"] == "-" else lines:
+                for placement in placements:
+                    lines.writelines(orjson.dumps(line) + b"\n" for line in placement.verdicts(tenant))
+        self._summarise(tenant)
+        self.fail_if_unreadable(results)
+
+    def _open(self, path: str | None, inputs: list[str]) -> BinaryIO | None:
+        if path is None:
+            return None
+        if path == "-":
+            self.stdout = self.stderr  # standard output is for the lines alone
+            return sys.stdout.buffer
+        if Path(path).resolve() in (Path(name).resolve() for name in inputs):
+            raise commands.WrongCall(f"--out {path} would overwrite an input file")
+        try:
+            return Path(path).open("wb")
+        except OSError as error:
+            raise commands.WrongCall(f"--out {path}: {error.strerror}") from error
+
+    def _debate(self, tenant: Tenant) -> None:
+        if waiting := debates.waiting(tenant).count():
+            with files.progress() as bar:
+                task = bar.add_task("Debating", total=waiting)
+                notices = debates.drain(tenant, lambda *_: bar.advance(task))
+            for notice in notices:
+                self.stderr.write(notice)
+
+    def _summarise(self, tenant: Tenant) -> None:
+        groups = (
+            Episode.objects.filter(tenant=tenant)
+            .values_list("disposition")
+            .annotate(Count("pk"), Sum("alert_count"))
+        )
+        episodes = {disposition: number for disposition, number, _ in groups}
+        queue = Case.objects.filter(tenant=tenant, status__in=Case.ACTIVE).order_by("-urgency", "pk")
+        waiting = queue.count()
+        self.stdout.write(
+            f"{count(sum(alerts for _, _, alerts in groups), 'alert')} in {count(sum(episodes.values()), 'episode')}: "
+            f"{episodes.get('escalate', 0):,} escalated, {episodes.get('review', 0):,} to review, "
+            f"{episodes.get('dismiss', 0):,} dismissed. {count(waiting, 'open case')}."
+        )
+        for case in queue[:SHOWN_CASES]:
+            self.stdout.write(f"  case {case.pk:<4} {case.disposition:<8}  {commands.printable(case.title)}")
+        if waiting > SHOWN_CASES:
+            self.stdout.write(f"  and {waiting - SHOWN_CASES:,} more")

@@ -1,0 +1,100 @@
+"""A case's membership, and the summary that is derived from it. Callers hold a transaction."""
+
+from collections.abc import Iterable, Mapping
+
+from django.dispatch import Signal
+from django.utils import timezone
+
+from aisoc.tenancy.models import Tenant
+from triage.engine.profile import Profile
+from triage.engine.story import Part, tell
+from triage.models import Case, Episode, Membership
+from triage.store import sql
+
+# Sent in the transaction that changed a case, with `case`.
+refreshed = Signal()
+
+
+def assign(tenant: Tenant | int, case: int | None, reasons: Mapping[int, str]) -> set[int]:
+    """Moves episodes, each with its reason, into a case or out of any. Returns the cases to refresh."""
+    moving = Episode.objects.filter(tenant=tenant, pk__in=reasons)
+    moves = [row for row in moving.values_list("pk", "tenant", "case") if row[2] != case]
+    ids = [pk for pk, _, _ in moves]
+    Membership.objects.filter(tenant=tenant, episode__in=ids, left_at=None).update(left_at=timezone.now())
+    moving.update(case=case)
+    if case:
+        Membership.objects.bulk_create(
+            Membership(tenant_id=owner, case_id=case, episode_id=pk, reason=reasons[pk])
+            for pk, owner, _ in moves
+        )
+    return {pk for pk in (case, *(was for _, _, was in moves)) if pk}
+
+
+def absorb(tenant: Tenant | int, into: int, other: int, reason: str) -> None:
+    """Each episode keeps the reason that it had, unless that was opening the other case."""
+    members = Membership.objects.filter(tenant=tenant, case=other, left_at=None).order_by("pk")
+    reasons = dict(members.values_list("episode", "reason"))
+    assign(tenant, into, reasons | dict.fromkeys(list(reasons)[:1], reason))
+    Case.objects.filter(tenant=tenant, pk=other).update(status=Case.Status.MERGED, merged_into=into)
+
+
+def move(episodes: Iterable[Episode], case: Case, reason: str) -> None:
+    sql.lock_tenant(case.tenant_id)
+    touched = assign(case.tenant_id, case.pk, {episode.pk: reason for episode in episodes})
+    for left in Case.objects.filter(tenant=case.tenant_id, pk__in=touched - {case.pk}):
+        refresh(left)
+    refresh(case)
+
+
+def open_case(tenant: Tenant, episodes: Iterable[Episode], reason: str, follows: Case | None = None) -> Case:
+    case = Case.objects.create(tenant=tenant, start=0, end=0, follows=follows)
+    move(episodes, case, reason)
+    return case
+
+
+def merge(into: Case, other: Case, reason: str) -> None:
+    sql.lock_tenant(into.tenant_id)
+    absorb(into.tenant_id, into.pk, other.pk, reason)
+    other.refresh_from_db()
+    refresh(other)
+    refresh(into)
+
+
+def refresh(case: Case) -> None:
+    rows = Episode.objects.filter(tenant=case.tenant_id, case=case).values_list(
+        "pk",
+        "rule__title",
+        "host__name",
+        "start",
+        "end",
+        "alert_count",
+        "severity",
+        "disposition",
+        "p_attack",
+        "strong",
+        "investigation__reason",
+        "investigation__gate_rule",
+        "profile",
+    )
+    parts = [Part(*row[:-1], Profile(**row[-1])) for row in rows]  # type: ignore[call-arg,arg-type]
+    summary: dict[str, object] = {
+        "episode_count": len(parts),
+        "alert_count": sum(part.alerts for part in parts),
+    }
+    if parts:
+        summary |= tell(parts, digest=case.digest_day is not None)
+    elif case.status in Case.ACTIVE:
+        summary |= _emptied(case)
+    for name, value in summary.items():
+        setattr(case, name, value)
+    case.save(update_fields=[*summary, "changed_at"])
+    refreshed.send(Case, case=case)
+
+
+def _emptied(case: Case) -> dict[str, object]:
+    """Its episodes went to another case, or were dismissed on a second look."""
+    went = Episode.objects.filter(tenant=case.tenant_id, memberships__case=case, case__isnull=False).first()
+    if went:
+        return {"status": Case.Status.MERGED, "merged_into_id": went.case_id, "lead_id": None}
+    reason = "All its episodes were dismissed when they were investigated again."
+    return {"status": Case.Status.RESOLVED, "reason": reason, "urgency": 0, "lead_id": None}

@@ -1,0 +1,102 @@
+"""The reads behind the cheap probes. Each is bounded by a window or a limit, never by all history."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from triage.store import sql
+
+
+class Escalation(NamedTuple):
+    """An episode that was escalated on direct evidence."""
+
+    episode: int
+    host: int
+    host_name: str
+    actor: str
+    rule: int
+    title: str
+    start: float
+    end: float
+    alerts: int
+
+
+class Debut(NamedTuple):
+    """The first time that a rule fired on a host."""
+
+    time: float
+    host: int
+    host_name: str
+    rule: int
+    title: str
+
+
+EPISODES = """SELECT e.id, e.tenant_id, e.signature_id, e.rule_id, r.title, r.vendor_id, e.host_id, h.name, e.actor,
+    e.start, e."end", e.alert_count, e.severity, s.first_seen, s.held_since, e.disposition, e.strong, e.case_id,
+    e.due_because, CAST(e.profile AS text), e.due_at
+    FROM triage_episode e JOIN triage_rule r ON r.id = e.rule_id JOIN triage_host h ON h.id = e.host_id
+    JOIN triage_signature s ON s.id = e.signature_id WHERE e.tenant_id = %s"""
+
+
+def due_episodes(tenant_id: int, most: int) -> list[sql.Row]:
+    return sql.rows(f"{EPISODES} AND e.due_at IS NOT NULL ORDER BY e.due_at, e.id LIMIT %s", tenant_id, most)
+
+
+def episodes(tenant_id: int, ids: Iterable[int]) -> list[sql.Row]:
+    among, wanted = sql.among(ids)
+    return sql.rows(f'{EPISODES} AND e.id {among} ORDER BY e."end", e.id', tenant_id, wanted)
+
+
+def first_time(tenant_id: int) -> float | None:
+    return sql.rows(
+        "SELECT min(first_seen) FROM triage_sighting WHERE tenant_id = %s AND shape = 0", tenant_id
+    )[0][0]
+
+
+def latest_time(tenant_id: int) -> float | None:
+    return sql.rows('SELECT max("end") FROM triage_episode WHERE tenant_id = %s', tenant_id)[0][0]
+
+
+def hours(tenant_id: int, rule: int, host: int, first: int, last: int) -> list[sql.Row]:
+    statement = """SELECT hour, alerts FROM triage_activity
+        WHERE rule_id = %s AND host_id = %s AND hour BETWEEN %s AND %s AND tenant_id + 0 = %s ORDER BY hour"""
+    return sql.rows(statement, rule, host, first, last, tenant_id)  # "+ 0" keeps SQLite on the narrower index
+
+
+def sightings(tenant_id: int, rule: int, shape: int) -> dict[int, float]:
+    """When each host first saw the rule with the shape, earliest first."""
+    statement = """SELECT host_id, first_seen FROM triage_sighting
+        WHERE rule_id = %s AND shape = %s AND tenant_id + 0 = %s ORDER BY first_seen"""
+    return dict(sql.rows(statement, rule, shape, tenant_id))
+
+
+def shape_debuts(tenant_id: int, rule: int, host: int) -> list[float]:
+    statement = """SELECT first_seen FROM triage_sighting
+        WHERE host_id = %s AND rule_id = %s AND shape <> 0 AND tenant_id = %s ORDER BY first_seen LIMIT 200"""
+    return [row[0] for row in sql.rows(statement, host, rule, tenant_id)]
+
+
+def debuts(tenant_id: int, since: float, until: float) -> list[Debut]:
+    statement = """SELECT s.first_seen, s.host_id, h.name, s.rule_id, r.title FROM triage_sighting s
+        JOIN triage_host h ON h.id = s.host_id JOIN triage_rule r ON r.id = s.rule_id
+        WHERE s.tenant_id = %s AND s.shape = 0 AND s.first_seen BETWEEN %s AND %s ORDER BY s.first_seen, s.id"""
+    return [Debut(*row) for row in sql.rows(statement, tenant_id, since, until)]
+
+
+def escalations(tenant_id: int, since: float, until: float) -> list[Escalation]:
+    statement = """SELECT e.id, e.host_id, h.name, e.actor, e.rule_id, r.title, e.start, e."end", e.alert_count
+        FROM triage_episode e JOIN triage_host h ON h.id = e.host_id JOIN triage_rule r ON r.id = e.rule_id
+        WHERE e.tenant_id = %s AND e.strong AND e."end" >= %s AND e.start <= %s ORDER BY e."end", e.id"""
+    return [Escalation(*row) for row in sql.rows(statement, tenant_id, since, until)]
+
+
+def actor_debut(tenant_id: int, actor: str) -> float:
+    statement = "SELECT min(first_seen) FROM triage_signature WHERE tenant_id = %s AND actor = %s"
+    return sql.rows(statement, tenant_id, actor)[0][0]
+
+
+def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> list[sql.Row]:
+    """What the actor did for the first time in a window: when, the signature, its host and its rule's title."""
+    statement = """SELECT s.first_seen, s.id, s.host_id, r.title FROM triage_signature s
+        JOIN triage_rule r ON r.id = s.rule_id
+        WHERE s.tenant_id = %s AND s.actor = %s AND s.first_seen BETWEEN %s AND %s ORDER BY s.first_seen LIMIT 200"""
+    return sql.rows(statement, tenant_id, actor, since, until)

@@ -1,0 +1,41 @@
+"""Writes a batch of counted verdicts."""
+
+from collections.abc import Mapping, Sequence
+
+from triage.engine.investigation import Finding
+from triage.store import sql
+
+
+def write(
+    tenant_id: int,
+    knowledge_as_of: object,
+    findings: Sequence[tuple[int, float, Finding]],
+    held: Mapping[int, float],
+) -> list[int]:
+    """Takes each episode's id, instant and finding, and returns the ids of the investigations."""
+    ids = sql.reserve_ids("triage_investigation", len(findings))
+    investigations, episodes = [], []
+    for id_, (episode, as_of, finding) in zip(ids, findings, strict=True):
+        decision = finding.decision
+        notice = decision.text if decision.rule == "failure" else ""
+        verdict = (decision.disposition, finding.p_attack)
+        told = (finding.hypothesis, decision.text, decision.rule, notice, finding.ledger.head)
+        investigations.append(
+            (id_, tenant_id, episode, as_of, knowledge_as_of, *verdict, *told, "done", "", 0, 0)
+        )
+        episodes.append((id_, *verdict, decision.strong, episode))
+    sql.insert(
+        "triage_investigation",
+        "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, reason, "
+        "gate_rule, notice, head, status, model, tokens, attempts",
+        investigations,
+    )
+    sql.each(
+        """UPDATE triage_episode SET investigation_id = %s, disposition = %s, p_attack = %s, strong = %s,
+        due_at = NULL, due_because = '' WHERE id = %s""",
+        episodes,
+    )
+    sql.each(
+        "UPDATE triage_signature SET held_since = %s WHERE id = %s", [(t, id_) for id_, t in held.items()]
+    )
+    return ids
