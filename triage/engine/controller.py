@@ -111,7 +111,7 @@ class Controller:
             return required[0][0]
         leader, ratio = self.leader, self.policy.confirming_ratio
         settled = leader != OTHER and self.sides[leader] >= self.policy.settled_at
-        if settled and (ratio is None or self.supporting(leader, ratio)):
+        if settled and (ratio is None or any(self.tables.ratio(leader, *seen) > ratio for seen in self.seen)):
             return None
         ranking = self.ranking()
         if self.policy.choose:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from triage.engine import signals
+from triage.engine.signals import SIGNALS, Signal, excerpt, readable, signals_in, tactics_in_title
 from triage.engine.words import clip
 
 MOST_SHAPES = 20
@@ -37,10 +37,10 @@ class Profile:
             self.more_shapes = True
 
     def add_signals(self, text: str) -> None:
-        text = signals.readable(text)
-        for signal in signals.signals_in(text):
+        text = readable(text)
+        for signal in signals_in(text):
             if signal.name not in self.signals:
-                self.signals[signal.name] = signals.excerpt(signal, text)
+                self.signals[signal.name] = excerpt(signal, text)
 
     def add_entity(self, kind: str, value: str) -> None:
         entity = [kind, value.lower()[:400]]
@@ -52,12 +52,10 @@ class Profile:
     def named(self, kind: str) -> list[str]:
         return [value for its_kind, value in self.entities if its_kind == kind]
 
-    def known_signals(self, strong: bool) -> list[signals.Signal]:
-        return [
-            signal for signal in signals.SIGNALS if signal.strong == strong and signal.name in self.signals
-        ]
+    def known_signals(self, strong: bool) -> list[Signal]:
+        return [signal for signal in SIGNALS if signal.strong == strong and signal.name in self.signals]
 
     def likely_tactics(self, title: str) -> list[str]:
         """What the payload shows, else what the rule says, else what its title suggests."""
         shown = [signal.tactic for signal in self.known_signals(True) or self.known_signals(False)]
-        return list(dict.fromkeys(shown or self.tactics or signals.tactics_in_title(title)))
+        return list(dict.fromkeys(shown or self.tactics or tactics_in_title(title)))

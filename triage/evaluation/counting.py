@@ -46,6 +46,8 @@ BORROW = 200
 MOST_A_SET = 100  # attack episodes; one noisy intrusion must not write the whole table
 WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
+Observed = Counter[tuple[str, tuple[Observation, ...]]]  # episodes by hypothesis and outcomes
+
 
 class Example(NamedTuple):
     hypothesis: str
@@ -57,9 +59,7 @@ def blank() -> Counts:
     return Counts(sides=SIDES, prior=PRIOR, hints=HINTS, outcomes=catalogue.OUTCOMES, borrow=BORROW)
 
 
-def examples(
-    tenant: Tenant, placement: Placement, labels: Mapping[int, Label]
-) -> Counter[tuple[str, tuple[Observation, ...]]]:
+def examples(tenant: Tenant, placement: Placement, labels: Mapping[int, Label]) -> Observed:
     """What each probe says of each labelled episode of a triaged file.
 
     The probes read earlier escalations, but only those made on direct evidence, which no table affects.
@@ -69,7 +69,7 @@ def examples(
         label = labels.get(record)
         if label and label.label != "unknown" and not label.twin and (label.attack or episode not in truth):
             truth[episode] = label
-    found: Counter[tuple[str, tuple[Observation, ...]]] = Counter()
+    found: Observed = Counter()
     for subject in subjects(tenant.pk, truth):
         label = truth[subject.id]
         if label.attack:
@@ -87,7 +87,7 @@ def examples(
     return found
 
 
-def weighted(sets: Iterable[Counter[tuple[str, tuple[Observation, ...]]]]) -> list[Example]:
+def weighted(sets: Iterable[Observed]) -> list[Example]:
     pooled = []
     for found in sets:
         attacks = sum(n for (hypothesis, _), n in found.items() if SIDES[hypothesis] == ATTACK)

@@ -13,6 +13,20 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64, unique=True)),
+                ("ran_at", models.DateTimeField()),
+                ("error", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Block",
             fields=[
                 (
@@ -244,6 +258,7 @@ class Migration(migrations.Migration):
                 ("p_attack", models.FloatField(null=True)),
                 ("hypothesis", models.CharField(blank=True, max_length=32)),
                 ("reason", models.TextField(blank=True)),
+                ("gate_rule", models.CharField(blank=True, max_length=20)),
                 ("notice", models.TextField(blank=True)),
                 ("model", models.CharField(blank=True, max_length=200)),
                 ("tokens", models.IntegerField(default=0)),

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.investigation import Finding
+from triage.engine.tables import Tables
 from triage.evidence import actor, nearby
 from triage.evidence.burst import FLOOD_ALERTS
 from triage.evidence.past import AFTERMATH
@@ -47,14 +48,14 @@ def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = N
 
 
 @transaction.atomic
-def investigate_due(tenant: Tenant, debate: bool = True) -> int:
+def investigate_due(tenant: Tenant, debate: bool = True, counted: Tables | None = None) -> int:
     """One batch, in one transaction: if the process dies, the episodes are simply still due."""
     sql.lock_tenant(tenant.pk)
     batch = due_subjects(tenant.pk, BATCH)
     if not batch:
         return 0
     now = timezone.now()
-    investigator = Investigator(tenant, now)
+    investigator = Investigator(tenant, now, counted=counted)
     tables.keep(tenant, investigator.tables)
     held: dict[int, float] = {}
     findings = []
