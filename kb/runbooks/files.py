@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
 
 from kb.runbooks.readers import READERS, suffix
 
@@ -48,6 +49,11 @@ def from_stream(path: str, stream: IO[bytes]) -> Iterator[File]:
         yield File(path, problem=f"it is over the limit of {limit >> 20} MB (AISOC_KB_MAX_FILE_MB)")
     else:
         yield File(path, data)
+
+
+def from_uploads(uploads: Iterable[UploadedFile]) -> Iterator[File]:
+    for upload in uploads:
+        yield from from_stream(upload.name or "", upload)
 
 
 def reason_to_skip(path: str) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -37,8 +39,20 @@ class Outcome:
     reason: str = ""
 
 
+def latest_versions(tenant: Tenant) -> QuerySet[Version]:
+    """One a document, by title. That of a removed document is retired."""
+    newer = Version.objects.filter(document=OuterRef("document"), number__gt=OuterRef("number"))
+    rows = Version.objects.filter(~Exists(newer), tenant=tenant).select_related("document").defer("text")
+    return rows.order_by(Lower("title"), "pk")
+
+
 def ingest(
-    caller: Caller, found: Iterable[files.File], kind: str | None = None, known_at: datetime | None = None
+    caller: Caller,
+    found: Iterable[files.File],
+    kind: str | None = None,
+    *,
+    title: str = "",
+    known_at: datetime | None = None,
 ) -> Iterator[Outcome]:
     """Commits each file by itself. With no `kind`, a document keeps its own and a new one is a runbook."""
     taken: set[int] = set()
@@ -50,7 +64,8 @@ def ingest(
             )
             continue
         try:
-            outcome = save(caller, path, readers.read(path, file.data), kind, known_at=known_at, taken=taken)
+            content = readers.read(path, file.data)
+            outcome = save(caller, path, content, kind, title=title, known_at=known_at, taken=taken)
         except Unreadable as error:
             outcome = Outcome(path, "rejected", reason=str(error))
         if outcome.version:

@@ -77,11 +77,11 @@ def for_triage(tenant: Tenant, text: str, as_of: datetime) -> Retrieved:
 def chunks_by_id(tenant: Tenant, ids: Iterable[int]) -> dict[int, Passage]:
     """Stored chunks in the order asked for, retired ones too. An unknown id is left out."""
     wanted = list(ids)
-    found = {p.chunk_id: p for p in _passages(Chunk.objects.filter(tenant=tenant, pk__in=wanted))}
+    found = {p.chunk_id: p for p in passages(Chunk.objects.filter(tenant=tenant, pk__in=wanted))}
     return {pk: found[pk] for pk in wanted if pk in found}
 
 
-def _passages(chunks: QuerySet[Chunk]) -> Iterator[Passage]:
+def passages(chunks: QuerySet[Chunk]) -> Iterator[Passage]:
     about = (f"version__{name}" for name in ("document_id", "title", "document__source", "kind", "number"))
     for pk, document_id, *rest in chunks.values_list("pk", *about, "number", "heading", "text"):
         yield Passage(pk, str(document_id), *rest)

@@ -13,10 +13,7 @@ def decode(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        lenient = data.decode("utf-8-sig", errors="replace")
-        damaged = lenient.count("\ufffd")
-        mostly_utf8 = sum(not letter.isascii() for letter in lenient) > 2 * damaged
-        return lenient if mostly_utf8 else data.decode("cp1252", errors="replace")
+        return data.decode("cp1252", errors="replace")  # as older Windows editors save
 
 
 def read(data: bytes) -> Content:
