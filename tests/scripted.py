@@ -15,6 +15,13 @@ def allowed_cites(schema):
 
 def reply_for(schema, stance, text="It follows from the entries.", cites=None):
     """A valid reply of that stance to whichever role the JSON schema is for."""
+    aside = {
+        "Plan": {"probes": []},
+        "Critique": {"text": "Is that so?"},
+        "Questions": {"questions": ["Is that so?"]},
+    }
+    if schema["title"] in aside:
+        return aside[schema["title"]]
     said = {"text": text, "cites": cites or allowed_cites(schema)[:1]}
     if schema["title"] == "Move":
         thesis = {"action": "commit", **said, "stance": stance, "confidence": 90}

@@ -66,7 +66,7 @@ class OllamaModel:
             "model": self.name,
             "system": prompt.system,
             "prompt": prompt.text,
-            "format": schema.model_json_schema(),
+            "format": _without_patterns(schema.model_json_schema()),
             "stream": False,
             "think": False,  # /api/chat would then drop the format; /api/generate keeps it
             "truncate": False,
@@ -93,11 +93,9 @@ class OllamaModel:
             ) from error
 
     def digest(self) -> str:
-        """Names the very weights and template behind the model's name. Empty if the server will not say."""
         return next((found.digest or "" for found in self._listed("list")), "")
 
     def gpu_share(self) -> float | None:
-        """How much of the model is in GPU memory. None while it is not loaded."""
         return next(((found.size_vram or 0) / found.size for found in self._listed("ps") if found.size), None)
 
     def _listed(self, call: str) -> list[Any]:
@@ -169,6 +167,16 @@ def _connection(seconds: float) -> dict[str, Any]:
 @cache
 def _trusted() -> ssl.SSLContext:
     return ssl.create_default_context()  # the system's authorities, and SSL_CERT_FILE
+
+
+def _without_patterns(schema: Any) -> Any:
+    """In Ollama's grammar a pattern replaces the length limit, and may even admit a bare quote."""
+    if isinstance(schema, list):
+        return [_without_patterns(item) for item in schema]
+    if isinstance(schema, dict):
+        patterned = isinstance(schema.get("pattern"), str)
+        return {k: _without_patterns(v) for k, v in schema.items() if not (patterned and k == "pattern")}
+    return schema
 
 
 def _printable(value: Any) -> Any:

@@ -14,6 +14,8 @@ from triage.llm.model import Model, Prompt
 
 
 class ModelCast:
+    system = prompts.SYSTEM
+
     def __init__(
         self, model: Model, probes: Mapping[str, Probe], passages: Mapping[str, str] | None = None
     ) -> None:
@@ -45,14 +47,12 @@ class ModelCast:
         probes = {} if last else self.open_probes(ledger)
         parts = [self.briefing.argument(entry) for entry in (thesis, challenge) if entry]
         parts += [self.briefing.catalogue(probes), prompts.JUDGE_CONCLUDES if last else prompts.JUDGE]
-        reply = self.ask(ledger, parts, replies.ruling(markers(ledger), probes, last))
-        if reply.ruling == "continue":
-            return Directive(reply.text, reply.cites, reply.probe)
-        return Verdict(reply.ruling, reply.text, reply.cites)
+        schema = replies.ruling(markers(ledger), probes, "undecided" if last else "continue")
+        return as_ruling(self.ask(ledger, parts, schema))
 
-    def ask(self, ledger: Ledger, parts: list[str], schema: type[BaseModel]) -> Any:
+    def ask(self, ledger: Ledger, parts: list[str], schema: type[BaseModel], temperature: float = 0.2) -> Any:
         text = "\n\n".join(filter(None, [self.briefing.evidence(ledger), *parts]))
-        return self.model.ask(Prompt(prompts.SYSTEM, text), schema)
+        return self.model.ask(Prompt(self.system, text, temperature), schema)
 
     def open_probes(self, ledger: Ledger) -> dict[str, Probe]:
         """Those that could still say something new."""
@@ -75,3 +75,9 @@ def as_move(move: Any) -> Request | Thesis:
     if move.action == "commit":
         return Thesis(move.stance, move.text, move.cites, move.confidence / 100)
     return Request(move.action, getattr(move, "arguments", {}))
+
+
+def as_ruling(reply: Any) -> Verdict | Directive:
+    if reply.ruling == "continue":
+        return Directive(reply.text, reply.cites, reply.probe)
+    return Verdict(reply.ruling, reply.text, reply.cites)

@@ -39,3 +39,11 @@ class Model(Protocol):
     def ask(self, prompt: Prompt, schema: type[Reply]) -> Reply:
         """A reply that fits the schema. Raises a `ModelFailure` otherwise."""
         ...
+
+    def digest(self) -> str:
+        """Names the very weights behind the name. Empty if that is not known."""
+        ...
+
+    def gpu_share(self) -> float | None:
+        """How much of the model is in GPU memory. None if that is not known."""
+        ...

@@ -33,7 +33,7 @@ def move(markers: list[str], probes: Mapping[str, Probe]) -> type[BaseModel]:
         stance=one_of(["attack", "benign"]),
         confidence=Percent,
     )
-    moves: Any = Union[(thesis, *(_request(name, probe) for name, probe in probes.items()))]
+    moves: Any = Union[(thesis, *(request(name, probe) for name, probe in probes.items()))]
     return create_model("Move", reasoning=Annotated[str, Field(max_length=500)], move=moves)
 
 
@@ -48,17 +48,17 @@ def challenge(markers: list[str], probes: Iterable[str]) -> type[BaseModel]:
     )
 
 
-def ruling(markers: list[str], probes: Iterable[str], last: bool) -> type[BaseModel]:
+def ruling(markers: list[str], probes: Iterable[str], *others: str) -> type[BaseModel]:
     return create_model(
         "Ruling",
         text=Text,
         cites=cites(markers),
-        ruling=one_of(["attack", "benign", "undecided" if last else "continue"]),
+        ruling=one_of(["attack", "benign", *others]),
         probe=(one_of(["", *probes]), ""),
     )
 
 
-def _request(name: str, probe: Probe) -> type[BaseModel]:
+def request(name: str, probe: Probe) -> type[BaseModel]:
     fields: dict[str, Any] = {"action": one_of([name])}
     if probe.arguments:
         # The schema steers the model, but it is the Executor that checks arguments and records a refusal.

@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Tenant
 from aisoc.tenancy.services import log_change
-from triage.models import Disposition, Episode, Investigation
+from triage.models import Case, Disposition, Episode, Investigation
+from triage.store import sql
 
 ASKED = "Waiting for the model: an analyst asked for this debate."
 LEADING = "Waiting for the model: this episode is among the first of its case."
@@ -33,6 +34,11 @@ def waiting(tenant: Tenant | None = None) -> QuerySet[Investigation]:
     return rows.filter(tenant=tenant) if tenant else rows
 
 
+def debatable(investigation: Investigation) -> bool:
+    """One that crashed has no hypothesis, and no evidence to start from."""
+    return bool(investigation.hypothesis) and not investigation.pruned_at
+
+
 def queue(tenant: Tenant, investigation_ids: list[int]) -> None:
     """Queues debates on new counted verdicts. Call it once their episodes have joined their cases."""
     if not model_is_on() or settings.AISOC_DEBATE == "none" or not investigation_ids:
@@ -49,10 +55,15 @@ def queue(tenant: Tenant, investigation_ids: list[int]) -> None:
     if not settings.AISOC_DEBATE_PER_CASE:
         _add(tenant, [pk for pk, _, disposition, _ in rows if disposition != Disposition.DISMISS], EVERY)
     elif cases := {case for *_, case in rows if case}:
-        leading = _leading(tenant, cases)
-        overtaken = waiting(tenant).filter(reason=LEADING, attempts=0, episode__case__in=cases)
-        overtaken.exclude(parent__in=leading).delete()
-        _add(tenant, leading, LEADING)
+        queue_leading(tenant, cases)
+
+
+def queue_leading(tenant: Tenant, cases: set[int]) -> None:
+    """Queues these cases' first episodes, in place of waiting ones that have been overtaken."""
+    leading = _leading(tenant, cases)
+    overtaken = waiting(tenant).filter(reason=LEADING, attempts=0, episode__case__in=cases)
+    overtaken.exclude(parent__in=leading).delete()
+    _add(tenant, leading, LEADING)
 
 
 @transaction.atomic
@@ -60,10 +71,14 @@ def request_debate(caller: Caller, episode: Episode) -> Investigation:
     """Puts a debate on this episode at the head of the queue, also when an earlier one failed."""
     if not model_is_on():
         raise NotDebatable("The model is turned off (AISOC_MODEL=none).")
-    current = Episode.objects.select_for_update().get(tenant=caller.tenant, pk=episode.pk).investigation
-    if current is None or current.pruned_at:
-        raise NotDebatable("This episode has no ledger to debate.")
-    counted = current.parent or current
+    sql.lock_tenant(caller.tenant.pk)
+    current = Episode.objects.get(tenant=caller.tenant, pk=episode.pk).investigation
+    if current is None or not debatable(current):
+        raise NotDebatable("This episode has no finished investigation to debate.")
+    counted = (current.parent if current.model else None) or current
+    if Disposition.values.index(current.disposition) < Disposition.values.index(counted.disposition):
+        # A second debate starts from the counted verdict, so even a time-out would lower this again.
+        raise NotDebatable("The model has debated this episode and raised it. Record your own verdict.")
     debate = waiting(caller.tenant).filter(parent=counted).first()
     if debate:
         waiting(caller.tenant).filter(pk=debate.pk).update(reason=ASKED)
@@ -71,7 +86,34 @@ def request_debate(caller: Caller, episode: Episode) -> Investigation:
         debate = _pending(counted, ASKED)
         debate.save()
     log_change(caller, "debate.request", f"episode {episode.pk}")
+    _wake()
     return debate
+
+
+def failed(tenant: Tenant) -> QuerySet[Investigation]:
+    """Counted verdicts in active cases whose debate failed and is not waiting again."""
+    episodes = Episode.objects.filter(tenant=tenant, case__status__in=Case.ACTIVE).exclude(
+        investigation__notice=""
+    )
+    counted = Investigation.objects.filter(tenant=tenant, pk__in=episodes.values("investigation__parent"))
+    return counted.filter(pruned_at=None).exclude(pk__in=waiting(tenant).values("parent"))
+
+
+@transaction.atomic
+def retry_failed(caller: Caller) -> int:
+    """For when the fault has been put right."""
+    if not model_is_on():
+        return 0
+    debates = Investigation.objects.bulk_create(_pending(counted, EVERY) for counted in failed(caller.tenant))
+    log_change(caller, "debate.retry", "failed debates", count=len(debates))
+    _wake()
+    return len(debates)
+
+
+def _wake() -> None:
+    from triage.services.work import wake  # which imports this module
+
+    wake("model")
 
 
 def _drawn(episode_id: int) -> bool:
@@ -86,18 +128,27 @@ def _leading(tenant: Tenant, cases: set[int]) -> list[int]:
         # "escalate" sorts before "review". Ties go to the oldest, which was debated already.
         .exclude(disposition=Disposition.DISMISS)
         .order_by("disposition", "-strong", "-p_attack", "pk")
-        .values_list("case_id", "rule_id", "host_id", "investigation_id", "investigation__parent_id")
+        .values_list(
+            "case_id",
+            "rule_id",
+            "host_id",
+            "investigation_id",
+            "investigation__parent_id",
+            "investigation__model",
+        )
     )
     chosen: dict[int, dict[tuple[int, int], int]] = {case: {} for case in cases}
-    for case, rule, host, current, parent in episodes:
+    for case, rule, host, current, parent, model in episodes:
         if len(chosen[case]) < settings.AISOC_DEBATE_PER_CASE:
-            chosen[case].setdefault((rule, host), parent or current)
+            chosen[case].setdefault((rule, host), parent if model else current)
     return [pk for leaders in chosen.values() for pk in leaders.values()]
 
 
 def _add(tenant: Tenant, counted_ids: Iterable[int], reason: str) -> None:
-    fresh = Investigation.objects.filter(tenant=tenant, pk__in=counted_ids, debates=None, pruned_at=None)
-    Investigation.objects.bulk_create(_pending(counted, reason) for counted in fresh.order_by("pk"))
+    fresh = Investigation.objects.filter(tenant=tenant, pk__in=counted_ids, debates=None)
+    Investigation.objects.bulk_create(
+        _pending(counted, reason) for counted in fresh.order_by("pk") if debatable(counted)
+    )
 
 
 def _pending(counted: Investigation, reason: str) -> Investigation:

@@ -14,9 +14,11 @@ from django.utils import timezone
 from aisoc.tenancy.models import Tenant
 from triage.models import Disposition, Investigation
 from triage.services.agenda import ASKED, waiting
+from triage.store import sql
 
 log = logging.getLogger(__name__)
 LEASE_LOCK = 0x6465626174
+MOST_ATTEMPTS = 3
 Status = Investigation.Status
 
 
@@ -37,7 +39,8 @@ def take(tenant: Tenant | None) -> Investigation | None:
             return None
         free = waiting(tenant).exclude(running)
         while debate := _by_urgency(free).first():
-            if superseded(debate):
+            # One that has begun keeps its ledger, and is closed by its next holder.
+            if not debate.head and (superseded(debate) or _answered(debate)):
                 debate.delete()
             elif free.filter(pk=debate.pk).update(
                 status=Status.RUNNING, attempts=F("attempts") + 1, lease_until=_expiry()
@@ -48,7 +51,8 @@ def take(tenant: Tenant | None) -> Investigation | None:
 
 def superseded(debate: Investigation) -> bool:
     """Its episode was investigated again since, or its counted ledger has expired."""
-    current = Q(episode__investigation=F("parent")) | Q(episode__investigation__parent=F("parent"))
+    earlier_debate = Q(episode__investigation__parent=F("parent"), episode__investigation__model__gt="")
+    current = Q(episode__investigation=F("parent")) | earlier_debate
     return not Investigation.objects.filter(current, pk=debate.pk, parent__pruned_at=None).exists()
 
 
@@ -56,6 +60,7 @@ def superseded(debate: Investigation) -> bool:
 def writing(debate: Investigation) -> Iterator[None]:
     """A transaction that only the holder of the lease can enter."""
     with transaction.atomic():
+        sql.lock_tenant(debate.tenant_id)  # always before a row's lock, as in a batch of investigations
         if not _held(debate).update(lease_until=_expiry()):
             raise LeaseLost
         yield
@@ -88,6 +93,11 @@ def release(debate: Investigation) -> None:
     _held(debate).update(status=Status.PENDING, lease_until=None)
 
 
+def _answered(debate: Investigation) -> bool:
+    """An analyst got there first."""
+    return debate.reason != ASKED and debate.episode.feedback.filter(retired_at=None).exists()
+
+
 def _held(debate: Investigation) -> QuerySet[Investigation]:
     return Investigation.objects.filter(pk=debate.pk, status=Status.RUNNING, attempts=debate.attempts)
 
@@ -98,6 +108,7 @@ def _expiry() -> datetime:
 
 def _by_urgency(debates: QuerySet[Investigation]) -> QuerySet[Investigation]:
     rank = Case(
+        When(attempts__gt=MOST_ATTEMPTS, then=4),  # it cannot even be closed, and must not block the rest
         When(reason=ASKED, then=0),
         When(parent__disposition=Disposition.ESCALATE, then=1),
         When(parent__disposition=Disposition.REVIEW, then=2),

@@ -58,6 +58,17 @@ def test_a_request_is_constrained_and_never_silently_cut(server):
     assert (model.digest(), model.gpu_share()) == ("abc123", 0.25)
 
 
+def test_a_pattern_is_left_to_validation(server):
+    class Lower(BaseModel):
+        pattern: str = Field(pattern="^[a-z]*$", max_length=9)
+
+    server.routes["/api/generate"] = server.said({"pattern": "BLUE"})
+    with pytest.raises(failures.InvalidReply):
+        OllamaModel(server.host, "mock").ask(PROMPT, Lower)
+    sent = server.sent("/api/generate")[0]["format"]["properties"]["pattern"]
+    assert (sent["maxLength"], "pattern" in sent) == (9, False)
+
+
 def test_proxy_variables_are_ignored(server, monkeypatch):
     with MockOllama() as proxy:
         for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):

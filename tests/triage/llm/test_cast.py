@@ -1,4 +1,3 @@
-import os
 import re
 
 import pytest
@@ -84,7 +83,9 @@ def test_the_roles_share_their_prefix_up_to_the_end_of_the_evidence():
     model = ScriptedModel("attack")
     run(model)
     assert len({prompt.system for prompt in model.prompts}) == 1
-    assert "Never seen." in os.path.commonprefix([prompt.text for prompt in model.prompts])
+    before, found, _ = model.prompts[0].text.partition("Never seen.")
+    assert found
+    assert all(prompt.text.startswith(before + found) for prompt in model.prompts)
 
 
 def test_only_real_ids_can_be_cited_and_one_invented_in_prose_is_flagged():
