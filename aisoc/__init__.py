@@ -1,1 +1,13 @@
 """The project: settings, routes, the Celery app, the command line and tenancy."""
+
+
+def version() -> str:
+    import tomllib
+    from importlib import metadata
+    from pathlib import Path
+
+    try:
+        return metadata.version("aisoc")
+    except metadata.PackageNotFoundError:  # a checkout that was never installed
+        project = Path(__file__).parent.parent / "pyproject.toml"
+        return tomllib.loads(project.read_text())["project"]["version"]

@@ -11,6 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError, IntegrityError, InterfaceError
 
+from aisoc import version
+
 OWN_PACKAGES = ("aisoc", "kb", "triage")
 
 
@@ -39,9 +41,7 @@ def main() -> None:
 def _run(arguments: list[str]) -> None:
     name = arguments[0] if arguments else "help"
     if name in ("--version", "version"):
-        from importlib.metadata import version
-
-        print("aisoc", version("aisoc"))
+        print("aisoc", version())
         return
     _set_up()
     if name in ("help", "--help", "-h"):

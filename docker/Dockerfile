@@ -12,6 +12,6 @@ USER 10001
 WORKDIR /var/lib/aisoc
 VOLUME /var/lib/aisoc
 EXPOSE 8000
-HEALTHCHECK --interval=15s --start-period=60s CMD ["python", "-c", "import os, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(f'http://127.0.0.1:{os.getenv(\"AISOC_PORT\", 8000)}/')"]
+HEALTHCHECK --interval=15s --start-period=60s CMD ["python", "-c", "import os, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(f'http://127.0.0.1:{os.getenv(\"AISOC_PORT\", 8000)}/healthz')"]
 ENTRYPOINT ["aisoc"]
 CMD ["serve", "--host", "0.0.0.0"]

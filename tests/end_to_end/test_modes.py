@@ -45,7 +45,7 @@ def test_from_http_through_redis_celery_and_ollama_to_a_page(new_installation, r
     tab.fill("[name=password]", password)
     tab.press("[name=password]", "Enter")
     tab.get_by_role("link", name=RULE).first.wait_for()
-    tab.goto(f"{address}/episodes/{episode['id']}")
+    tab.goto(f"{address}/episodes/{episode['id']}/")
     assert ollama.model in tab.inner_text("main")
     assert "/dev/tcp/203.0.113.9" in tab.text_content("main")
     site.run("audit")
