@@ -24,9 +24,12 @@ SWITCHES_TO = tuple(
     )
 )
 REMOTE_USER = re.compile(rf"\bruser={NAME}")
-USER = re.compile(rf"(?:\buser=<?|\bfor (?:invalid |illegal )?user |[Ii]nvalid user |LOGIN for ){NAME}")
-SOURCE = re.compile(
-    r"(?:\brip=|\brhost=|\bfrom |\[client |\bSRC=| \()(\[?[\da-fA-F]{0,4}[.:][\da-fA-F.:\]]{2,50})"
+# Each pattern begins with a literal, which is several times faster to search for than a choice.
+USER = re.compile(rf"user(?:(?<=\buser)=<?|(?:(?<=for user)|(?<=nvalid user)|(?<=llegal user)) ){NAME}")
+WEB_LOGIN = re.compile(rf"LOGIN for {NAME}")
+SOURCES = tuple(
+    re.compile(before + r"(\[?[\da-fA-F]{0,4}[.:][\da-fA-F.:\]]{2,50})")
+    for before in (" rip=", " rhost=", " from ", r"\[client ", r" \(")
 )
 REQUEST = re.compile(r'"[A-Z]{3,10} (\S+)(?: HTTP/[\d.]+)?" (\d{3}) ')
 DENIED_PATH = re.compile(r"(?:server configuration:|Cannot serve directory|does not exist:) (/[^\s:,]*)")
@@ -38,15 +41,13 @@ def describe(alert: Alert, line: str, web: bool) -> None:
         _describe_request(alert, line)
     elif alert.process in ("su", "sudo"):
         _describe_switch(alert, line)
-    if (
-        not web
-        and alert.user is None
-        and ("user" in line or "LOGIN" in line)
-        and (match := USER.search(line))
-    ):
+    if not web and alert.user is None and (match := USER.search(line) or WEB_LOGIN.search(line)):
         alert.user = match[1]
-    if alert.src_ip is None and (web or alert.user) and (match := SOURCE.search(line)):
-        alert.src_ip = address(match[1]) or address(match[1].rstrip("]."))
+    if alert.src_ip is None and (web or alert.user):
+        for pattern in SOURCES:
+            if match := pattern.search(line):
+                alert.src_ip = address(match[1]) or address(match[1].rstrip("]."))
+                break
 
 
 def _describe_request(alert: Alert, line: str) -> None:

@@ -134,14 +134,15 @@ def _fingerprint(content: object) -> int:
 
 def _cap(alert: Alert) -> None:
     """The original keeps what is cut here."""
-    alert.rule = alert.rule[:MAX_TITLE]
+    if len(alert.original) > MAX_TITLE:
+        alert.rule = alert.rule[:MAX_TITLE]
+        alert.copy_of = alert.copy_of and alert.copy_of[:MAX_TITLE]
+        alert.command_line = alert.command_line and alert.command_line[:MAX_COMMAND]
+        alert.target = alert.target and alert.target[:MAX_COMMAND]
+    alert.message = alert.message and alert.message[:MAX_TEXT]
     alert.rule_id = alert.rule_id and alert.rule_id[:MAX_NAME]
     alert.host = alert.host and alert.host[:MAX_NAME]
     alert.host_id = alert.host_id and alert.host_id[:MAX_NAME]
     alert.user = alert.user and alert.user[:MAX_NAME]
     alert.actor = alert.actor and alert.actor[:MAX_NAME]
     alert.process = alert.process and alert.process[:MAX_NAME]
-    alert.command_line = alert.command_line and alert.command_line[:MAX_COMMAND]
-    alert.target = alert.target and alert.target[:MAX_COMMAND]
-    alert.message = alert.message and alert.message[:MAX_TEXT]
-    alert.copy_of = alert.copy_of and alert.copy_of[:MAX_TITLE]

@@ -85,13 +85,14 @@ def number(value: Any) -> float | None:
 
 def address(value: Any) -> str | None:
     """An IP address in its usual spelling, without a port."""
-    found = text(value)
-    return _address(found) if found and len(found) < 64 else None
+    if type(value) is list:
+        value = text(value)
+    return _address(value) if type(value) is str and len(value) < 64 else None
 
 
 @lru_cache(maxsize=1 << 16)
 def _address(value: str) -> str | None:
-    if match := WITH_PORT.fullmatch(value):
+    if match := WITH_PORT.fullmatch(value := value.strip()):
         value = match[1] or match[2]
     try:
         parsed = ip_address(value.partition("%")[0])

@@ -63,7 +63,8 @@ class Sensors:
         self, time: datetime, rule: Rule, source: str, url: str, status: int, agent: str = BROWSER
     ) -> None:
         size = self.random.randrange(150, 900)
-        line = f'{source} - - [{time:%d/%b/%Y:%H:%M:%S} +0000] "GET {url} HTTP/1.1" {status} {size} "-" "{agent}"'
+        written = f"{time:%d/%b/%Y:%H:%M:%S} +0000"
+        line = f'{source} - - [{written}] "GET {url} HTTP/1.1" {status} {size} "-" "{agent}"'
         data = {"protocol": "GET", "srcip": source, "id": str(status), "url": url}
         self.wazuh(time, estate.WEB, rule, "/var/log/apache2/access.log", full_log=line, data=data)
 

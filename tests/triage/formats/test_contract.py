@@ -1,0 +1,72 @@
+"""What holds for every format in the catalogue."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.triage.formats.records import SAMPLES, SECONDS, fields, lines, one, results
+from triage.formats import Alert, Unreadable, catalogue
+
+each_format = pytest.mark.parametrize(("record", "expected"), SAMPLES.values(), ids=SAMPLES)
+
+SAVED = {
+    "lines": lambda records: lines(*records),
+    "no last newline": lambda records: lines(*records).rstrip(),
+    "blank lines": lambda records: "\n \n" + lines(*records).replace("\n", "\n\n"),
+    "windows": lambda records: "\ufeff" + lines(*records).replace("\n", "\r\n"),
+    "utf-16": lambda records: lines(*records).encode("utf-16"),
+    "utf-16 without a mark": lambda records: lines(*records).encode("utf-16-be"),
+    "gzip": lambda records: gzip.compress(lines(*records).encode()),
+    "gzip in parts": lambda records: b"".join(gzip.compress(lines(r).encode()) for r in records),
+    "array": json.dumps,
+    "indented array": lambda records: json.dumps(records, indent=2, sort_keys=True),
+    "indented objects": lambda records: "\n".join(json.dumps(r, indent="\t") for r in records),
+    "run together": lambda records: "".join(map(json.dumps, records)),
+    "through syslog": lambda records: lines(
+        *(f"<13>Mar 10 11:26:16 relay app: {json.dumps(r)}" for r in records)
+    ),
+}
+
+
+def test_every_format_has_a_sample():
+    read_by = {next(f for f in catalogue.ALERTS if f.matches(record)) for record, _ in SAMPLES.values()}
+    assert read_by == set(catalogue.ALERTS)
+
+
+@each_format
+def test_fields(record, expected):
+    alert = one(record)
+    assert fields(alert, expected) == expected
+    assert alert.time == SECONDS
+    assert json.loads(alert.original) == record
+
+
+@each_format
+def test_every_way_of_saving_gives_the_same_alerts(record, expected):
+    identity = one(record).fingerprint
+    for name, save in SAVED.items():
+        found = results(save([record] * 3))
+        assert [type(alert) for alert in found] == [Alert] * 3, (name, found)
+        assert [(a.record, a.time, a.fingerprint, fields(a, expected)) for a in found] == [
+            (position, SECONDS, identity, expected) for position in (1, 2, 3)
+        ], name
+
+
+@each_format
+def test_a_broken_record_costs_only_itself(record, expected):
+    whole, indented = json.dumps(record), json.dumps(record, indent=2)
+    for data in (
+        lines(whole, whole[:-9], whole),
+        lines(whole, "not a record", whole),
+        lines(indented, indented.replace(":", "", 1), indented),
+        f"[{whole},{whole.replace(':', '', 1)},{whole}]",
+        f"[\n{whole},\n{whole[:-9]}\n{whole}\n]",
+    ):
+        found = [(type(item), item.record) for item in results(data)]
+        assert found == [(Alert, 1), (Unreadable, 2), (Alert, 3)], data
+
+
+@each_format
+def test_any_difference_makes_another_alert(record, expected):
+    assert one(record | {"detail": "a"}).fingerprint != one(record | {"detail": "b"}).fingerprint
