@@ -8,7 +8,7 @@ from triage.formats import Alert, Options, read
 
 WHEN = "2026-03-10T11:26:16Z"
 SECONDS = datetime(2026, 3, 10, 11, 26, 16, tzinfo=UTC).timestamp()
-FAST = "[1:2100498:7] Id check returned root [Classification: Bad] [Priority: 2] {TCP} 10.0.0.5:80 -> 192.0.2.9:51000"
+FAST = "[1:2100498:7] Id check returned root [Priority: 2] {TCP} 10.0.0.5:80 -> 192.0.2.9:51000"
 
 
 def lines(*records):

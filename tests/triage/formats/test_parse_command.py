@@ -11,7 +11,7 @@ pytestmark = pytest.mark.django_db
 def test_prints_alerts_and_reports_the_rest(tmp_path, capsys):
     path = tmp_path / "alerts.json"
     path.write_text(lines("{broken", SAMPLES["wazuh"][0]))
-    with pytest.raises(CommandError, match="1 unreadable record$") as raised:
+    with pytest.raises(CommandError, match=r"1 unreadable record$") as raised:
         call_command("parse", path)
     printed = capsys.readouterr()
     line = json.loads(printed.out)
