@@ -3,6 +3,10 @@
 from django.urls import include, path
 
 MODULES = [
+    "alerts",
+    "cases",
+    "episodes",
+    "feedback",
     "schema",
 ]
 

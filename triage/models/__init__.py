@@ -4,8 +4,9 @@ Times on the wall clock, such as when something became known, are datetimes.
 """
 
 from triage.models.alerts import Block, RejectedRecord, StoredAlert
-from triage.models.cases import Case, Feedback, Membership
+from triage.models.cases import Case, Membership
 from triage.models.episodes import Disposition, Episode, Mention
+from triage.models.feedback import Feedback
 from triage.models.history import Activity, Host, HostAlias, Rule, Sighting, Signature
 from triage.models.investigations import Investigation, LedgerEntry, TableVersion
 from triage.models.jobs import Job

@@ -1,9 +1,8 @@
-from django.conf import settings
 from django.db import models
 
 from aisoc.tenancy.models import Owned
 from triage.models.episodes import Disposition, Episode
-from triage.models.investigations import Investigation
+from triage.models.feedback import Feedback
 
 
 class Case(Owned):
@@ -23,6 +22,11 @@ class Case(Owned):
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")  # a resolved case
     digest_day = models.IntegerField(null=True)  # set on a day's digest of internet scanning
+
+    # Set while it is resolved.
+    verdict = models.CharField(max_length=16, choices=Feedback.Verdict, blank=True)
+    resolved_by = models.CharField(max_length=200, blank=True)
+    resolved_at = models.DateTimeField(null=True)
 
     # Derived from its episodes by triage.services.cases.refresh.
     title = models.TextField(blank=True)
@@ -53,34 +57,3 @@ class Membership(Owned):
     reason = models.TextField()
     joined_at = models.DateTimeField(auto_now_add=True)
     left_at = models.DateTimeField(null=True)
-
-
-class Feedback(Owned):
-    """An analyst's own verdict on one episode. Rows are added or retracted, never rewritten."""
-
-    class Verdict(models.TextChoices):
-        ATTACK = "attack"
-        FAILED_ATTEMPT = "failed_attempt"
-        BENIGN = "benign"
-        UNSURE = "unsure"
-
-    class Reason(models.TextChoices):
-        KNOWN_ADMIN_TOOL = "known_admin_tool"
-        APPROVED_PENTEST = "approved_pentest"
-        EXPECTED_SERVICE_ACCOUNT = "expected_service_account"
-        KNOWN_SCANNER = "known_scanner"
-        BUSINESS_APPLICATION = "business_application"
-        BAD_DETECTION_LOGIC = "bad_detection_logic"
-        MISSING_CONTEXT = "missing_context"
-        CONFIRMED_ATTACK = "confirmed_attack"
-
-    episode = models.ForeignKey(Episode, models.CASCADE, related_name="feedback")
-    investigation = models.ForeignKey(Investigation, models.RESTRICT, null=True, related_name="feedback")
-    verdict = models.CharField(max_length=16, choices=Verdict)
-    reason = models.CharField(max_length=32, choices=Reason, blank=True)
-    note = models.TextField(blank=True)
-    author = models.CharField(max_length=200)
-    role = models.CharField(max_length=16)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    known_at = models.DateTimeField()
-    retired_at = models.DateTimeField(null=True)

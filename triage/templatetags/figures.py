@@ -104,3 +104,14 @@ def words(name: object) -> str:
 @register.filter
 def badge(disposition: str) -> str:
     return format_html('<span class="badge {}">{}</span>', disposition, disposition.title() or "Waiting")
+
+
+@register.filter
+def kind(value: object) -> str:
+    return type(value).__name__
+
+
+@register.filter
+def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
+    """In a template, `.items` would find a key of that name first."""
+    return list(mapping.items())

@@ -6,13 +6,21 @@ from django.views.generic import RedirectView
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
-from triage.models import Case
+from triage.models import Episode
+from triage.web.filters import CASES, CaseFilters
 
 
 @page(Role.ANALYST)
 def queue(request: HttpRequest, caller: Caller) -> HttpResponse:
-    cases = Case.objects.filter(tenant=caller.tenant, status__in=Case.ACTIVE).order_by("-urgency", "-pk")
-    return render(request, "cases/queue.html", {"page": paged(request, cases)})
+    query = request.GET.copy()
+    query["status"] = query.get("status") or "active"
+    filters = CaseFilters(query, CASES.filter(tenant=caller.tenant), request=request)
+    context = {
+        "filters": filters,
+        "page": paged(request, filters.qs),
+        "has_episodes": Episode.objects.filter(tenant=caller.tenant).exists,
+    }
+    return render(request, "cases/queue.html", context)
 
 
 urlpatterns = [

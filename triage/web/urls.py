@@ -3,6 +3,10 @@
 from django.urls import include, path
 
 MODULES = [
+    "alerts",
+    "case",
+    "episodes",
+    "feedback",
     "health",
     "queue",
 ]

@@ -1,0 +1,121 @@
+from datetime import UTC, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.conf import settings
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import APIException, ParseError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from aisoc.tenancy.api import ApiList
+from aisoc.tenancy.models import Role
+from triage.api.fields import Instant
+from triage.formats import Options, read
+from triage.services.ingest import ingest
+from triage.services.work import wake
+from triage.web.alerts import with_content
+from triage.web.filters import ALERTS, AlertFilters
+
+
+def text(name: str) -> serializers.CharField:
+    return serializers.CharField(source=f"alert.{name}", allow_null=True)
+
+
+class AlertSerializer(serializers.Serializer):
+    id = serializers.CharField(source="stored.pk")
+    episode = serializers.CharField(source="stored.episode_id")
+    time = Instant(source="alert.time")
+    format = text("format")
+    rule = text("rule")
+    rule_id = text("rule_id")
+    severity = text("severity")
+    host = text("host")
+    user = text("user")
+    src_ip = text("src_ip")
+    dest_ip = text("dest_ip")
+    process = text("process")
+    command_line = text("command_line")
+    techniques = serializers.ListField(source="alert.techniques", child=serializers.CharField())
+    original = text("original")
+
+
+class ReadingSerializer(serializers.Serializer):
+    timezone = serializers.CharField(required=False, help_text="Of times that name no zone. Default: UTC.")
+    date_order = serializers.ChoiceField(["dmy", "mdy"], required=False)
+
+    def validate_timezone(self, name: str) -> tzinfo:
+        try:
+            return ZoneInfo(name)
+        except (ValueError, OSError, ZoneInfoNotFoundError) as error:
+            raise serializers.ValidationError("Use a zone such as Europe/Paris.") from error
+
+
+class RejectedSerializer(serializers.Serializer):
+    record = serializers.IntegerField()
+    reason = serializers.CharField()
+
+
+class IngestedSerializer(serializers.Serializer):
+    accepted = serializers.IntegerField()
+    duplicates = serializers.IntegerField()
+    rejected = RejectedSerializer(many=True)
+    more_rejected = serializers.IntegerField(required=False, help_text="Those kept but not listed, if any.")
+
+
+class TooLarge(APIException):
+    status_code = 413
+
+
+class Alerts(ApiList):
+    """Stored alerts, newest first."""
+
+    roles = {"POST": Role.SENSOR}
+    queryset = ALERTS
+    serializer_class = AlertSerializer
+    filterset_class = AlertFilters
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        return with_content(self.caller, super().paginate_queryset(queryset) or [])
+
+    @extend_schema(
+        parameters=[ReadingSerializer],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={202: IngestedSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        """Stores alerts in any supported format, plain or gzipped. Sending a body again adds nothing."""
+        reading = ReadingSerializer(data=request.query_params)
+        reading.is_valid(raise_exception=True)
+        asked = reading.validated_data
+        options = Options(asked.get("timezone", UTC), asked.get("date_order"), max_bytes=_most_bytes())
+        result = ingest(self.caller.tenant, read(_body(request), options), self.caller.name)
+        if result.accepted:
+            wake()
+        answer = dict(IngestedSerializer(result).data)
+        if unlisted := result.unreadable - len(result.rejected):
+            answer["more_rejected"] = unlisted
+        return Response(answer, status=202)
+
+
+def _most_bytes() -> int:
+    return settings.AISOC_MAX_POST_MB << 20
+
+
+def _body(request: Request) -> Any:
+    if request.stream is None:
+        raise ParseError("The body is empty.")
+    if int(request.META.get("CONTENT_LENGTH") or 0) > _most_bytes():
+        raise TooLarge(f"The body is over {settings.AISOC_MAX_POST_MB} MB (AISOC_MAX_POST_MB). Send it in parts.")
+    if not request.content_type.startswith("multipart/"):
+        return request.stream
+    files = [file for _, several in request.FILES.lists() for file in several]
+    if len(files) != 1:
+        raise ParseError(f"A form must hold exactly one file, not {len(files)}.")
+    return files[0]
+
+
+urlpatterns = [path("alerts", Alerts.as_view(), name="api-alerts")]

@@ -1,0 +1,58 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.models import Role
+from triage.api.fields import Instant
+from triage.models import Case
+from triage.web.filters import CASES, CaseFilters
+
+
+class CaseSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    title = serializers.CharField()
+    reason = serializers.CharField()
+    status = serializers.CharField()
+    disposition = serializers.CharField()
+    p_attack = serializers.FloatField()
+    start = Instant()
+    end = Instant()
+    episode_count = serializers.IntegerField()
+    alert_count = serializers.IntegerField()
+    hosts = serializers.ListField(child=serializers.CharField())
+    tactics = serializers.ListField(child=serializers.CharField())
+    created_at = serializers.DateTimeField()
+    changed_at = serializers.DateTimeField()
+    verdict = serializers.SerializerMethodField()
+    resolved_at = serializers.DateTimeField(allow_null=True)
+    merged_into = serializers.CharField(source="merged_into_id", allow_null=True)
+    follows = serializers.CharField(source="follows_id", allow_null=True)
+
+    def get_verdict(self, case: Case) -> str | None:
+        """The analyst's verdict, while the case is resolved."""
+        return case.verdict or None
+
+
+class Cases(ApiList):
+    """Cases, most urgent first."""
+
+    queryset = CASES
+    serializer_class = CaseSerializer
+    filterset_class = CaseFilters
+
+
+class OneCase(ApiView):
+    role = Role.ANALYST
+
+    @extend_schema(responses=CaseSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(CaseSerializer(self.caller.access(Case, pk)).data)
+
+
+urlpatterns = [
+    path("cases", Cases.as_view(), name="api-cases"),
+    path("cases/<int:pk>", OneCase.as_view(), name="api-case"),
+]

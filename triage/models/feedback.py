@@ -1,0 +1,41 @@
+from django.conf import settings
+from django.db import models
+
+from aisoc.tenancy.models import Owned
+from triage.models.episodes import Episode
+from triage.models.investigations import Investigation
+
+
+class Feedback(Owned):
+    """An analyst's own verdict on one episode. Rows are added or retracted, never rewritten."""
+
+    class Verdict(models.TextChoices):
+        ATTACK = "attack"
+        FAILED_ATTEMPT = "failed_attempt", "Failed attempt"
+        BENIGN = "benign"
+        UNSURE = "unsure"
+
+    class Reason(models.TextChoices):
+        KNOWN_ADMIN_TOOL = "known_admin_tool"
+        APPROVED_PENTEST = "approved_pentest"
+        EXPECTED_SERVICE_ACCOUNT = "expected_service_account"
+        KNOWN_SCANNER = "known_scanner"
+        BUSINESS_APPLICATION = "business_application"
+        BAD_DETECTION_LOGIC = "bad_detection_logic"
+        MISSING_CONTEXT = "missing_context"
+        CONFIRMED_ATTACK = "confirmed_attack"
+
+    episode = models.ForeignKey(Episode, models.CASCADE, related_name="feedback")
+    investigation = models.ForeignKey(Investigation, models.RESTRICT, null=True, related_name="feedback")
+    verdict = models.CharField(max_length=16, choices=Verdict)
+    reason = models.CharField(max_length=32, choices=Reason, blank=True)
+    note = models.TextField(blank=True)
+    author = models.CharField(max_length=200)
+    role = models.CharField(max_length=16)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    known_at = models.DateTimeField()
+    retired_at = models.DateTimeField(null=True)
+
+    # What a benign verdict cleared, so that retracting it can put that back.
+    cleared_hold = models.FloatField(null=True)
+    cleared_strong = models.BooleanField(default=False)

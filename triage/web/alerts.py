@@ -1,0 +1,57 @@
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import orjson
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from aisoc.tenancy.access import Caller, page
+from aisoc.tenancy.models import Role
+from aisoc.tenancy.paging import paged
+from triage.formats import Alert
+from triage.models import StoredAlert
+from triage.store import blocks
+from triage.web.filters import ALERTS, AlertFilters
+
+FIELDS = "rule_id severity host host_ip user src_ip dest_ip process command_line target message format"
+MOST_SHOWN = 20_000  # characters of one original
+
+
+@dataclass
+class Shown:
+    stored: StoredAlert
+    alert: Alert
+
+    @property
+    def gist(self) -> str:
+        return (self.alert.command_line or self.alert.target or self.alert.message or "")[:300]
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return {name: value for name in FIELDS.split() if (value := getattr(self.alert, name))}
+
+    @property
+    def original(self) -> str:
+        text = self.alert.original
+        if len(text) > MOST_SHOWN:
+            return f"{text[:MOST_SHOWN]}\n… and {len(text) - MOST_SHOWN:,} more characters, which the API gives."
+        with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+            return orjson.dumps(orjson.loads(text), option=orjson.OPT_INDENT_2).decode()
+        return text
+
+
+def with_content(caller: Caller, rows: Iterable[StoredAlert]) -> list[Shown]:
+    stored = list(rows)
+    return [Shown(*pair) for pair in zip(stored, blocks.load(caller.tenant, stored), strict=True)]
+
+
+@page(Role.ANALYST)
+def alerts(request: HttpRequest, caller: Caller) -> HttpResponse:
+    filters = AlertFilters(request.GET, ALERTS.filter(tenant=caller.tenant), request=request)
+    rows = paged(request, filters.qs)
+    return render(request, "alerts/list.html", {"filters": filters, "page": rows, "alerts": with_content(caller, rows)})
+
+
+urlpatterns = [path("alerts/", alerts, name="alerts")]

@@ -1,0 +1,184 @@
+"""A ledger arranged for reading: the verdict, its grounds, the debate and the evidence."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
+
+from kb.runbooks.retrieval import Passage, chunks_by_id
+from triage.engine.counted import phrase
+from triage.engine.debate import BRACKETS, MARKER
+from triage.engine.ledger import Entry
+from triage.evidence.catalogue import PROBES
+from triage.models import Investigation
+from triage.store import ledgers
+
+DEBATERS = ("strategist", "adversary", "judge", "gate")
+MARKS = {
+    "danger": ("Direct evidence", "danger"),
+    "escalate": ("Policy escalates", "danger"),
+    "instruction": ("Tries to instruct the model", "danger"),
+    "unusual": ("Unusual", "warn"),
+    "hold": ("Forbids dismissal", "warn"),
+    "benign": ("Benign evidence", "good"),
+    "cleared": ("Cleared by an analyst", "good"),
+    "digest": ("Internet scanning", ""),
+}
+TITLES = {"gate": "Disposition", "controller": "Starting point", "episode": "The episode"}
+
+
+@dataclass
+class Line:
+    """One entry, as a page shows it."""
+
+    entry: Entry
+    argument: "Argument"
+
+    @property
+    def title(self) -> str:
+        if self.entry.kind == "probe":
+            probe = PROBES.get(self.entry.data["probe"])
+            return probe.question if probe else self.entry.data["probe"]
+        named = self.entry.role if self.entry.kind == "context" else self.entry.kind
+        return TITLES.get(self.entry.role, named.replace("_", " ").capitalize())
+
+    @property
+    def text(self) -> str:
+        """The entry's words with its citations as links. Those that it left out of its words follow them."""
+        cited = [*self.entry.cites, *self.entry.data.get("invented", [])]
+        written: set[str] = set()
+
+        def link(bracket: re.Match[str]) -> str:
+            markers = MARKER.findall(bracket[1])
+            if not set(markers) <= set(cited):  # brackets quoted from an alert
+                return bracket[0]
+            written.update(markers)
+            return " ".join(map(self._citation, markers))
+
+        words = BRACKETS.sub(link, str(escape(self.entry.text)))
+        return mark_safe(" ".join([words, *(self._citation(m) for m in cited if m not in written)]))
+
+    def _citation(self, marker: str) -> str:
+        if marker not in self.entry.cites:
+            return format_html('<span class="badge danger">{} invented</span>', marker[:20])
+        return self.argument.citation(marker)
+
+    @property
+    def marks(self) -> list[tuple[str, str]]:
+        return [MARKS.get(mark, (mark, "")) for mark in self.entry.marks]
+
+    @property
+    def links(self) -> list[tuple[str, str]]:
+        """Only names of our own pages are followed, so an entry cannot link anywhere else."""
+        found = [(f"{c['marker']} {c['title']}", _chunk_url(c)) for c in self.entry.data.get("chunks", [])]
+        for link in self.entry.data.get("links", []):
+            with suppress(NoReverseMatch):
+                found.append((link["text"], reverse(link["name"], args=link.get("args", []))))
+        return found
+
+    @property
+    def details(self) -> dict[str, Any]:
+        told = {"cites", "marks", "links", "chunks", "probe", "status", "p_attack", "facts"}
+        rest = {name: value for name, value in self.entry.data.items() if name not in told}
+        facts = self.entry.data.get("facts", {}) | rest
+        return {name: value for name, value in facts.items() if value not in (None, "", [], {})}
+
+
+def _chunk_url(chunk: dict[str, Any]) -> str:
+    return reverse("kb-chunk", args=[chunk["chunk_id"]])
+
+
+class Argument:
+    def __init__(self, investigation: Investigation, elsewhere: bool = False) -> None:
+        """`elsewhere` is for a page that does not hold the ledger, whose citations must lead to it."""
+        self.investigation = investigation
+        self.live = investigation.status != Investigation.Status.DONE
+        # While a debate waits or runs, its parent's verdict stands.
+        self.standing = investigation.parent if self.live and investigation.parent else investigation
+        self.ledger = ledgers.load(investigation)
+        if self.live and not self.ledger.entries:
+            self.ledger = ledgers.load(self.standing)
+        self.lines = {entry.id: Line(entry, self) for entry in self.ledger}
+        self.chunks = {chunk["marker"]: chunk for chunk in self.ledger.citations()}
+        self.url = reverse("investigation", args=[investigation.pk]) if elsewhere else ""
+
+    def citation(self, marker: str) -> str:
+        if chunk := self.chunks.get(marker):
+            url, title = _chunk_url(chunk), chunk["title"]
+        else:
+            url, title = f"{self.url}#{marker}", self.lines[marker].entry.text[:300] if marker in self.lines else ""
+        return format_html('<a class="cite" href="{}" title="{}">{}</a>', url, title, marker)
+
+    def _last(self, role: str, kind: str) -> Line | None:
+        found = (line for line in reversed(self.lines.values()) if (line.entry.role, line.entry.kind) == (role, kind))
+        return next(found, None)
+
+    @property
+    def gate(self) -> Line | None:
+        return self._last("gate", "verdict")
+
+    @property
+    def hypothesis(self) -> str:
+        return phrase(self.standing.hypothesis)
+
+    @property
+    def grounds(self) -> list[Line]:
+        """Evidence that the gate or the thesis cites, beyond what the gate's own sentence says."""
+        if not self.gate:
+            return []
+        thesis = self._last("strategist", "thesis")
+        dismissed = self.standing.disposition == "dismiss"
+        agrees = thesis and (thesis.entry.data["stance"] == "benign") == dismissed
+        cites = dict.fromkeys([*self.gate.entry.cites, *(thesis.entry.cites if thesis and agrees else [])])
+        cited = [self.lines[marker] for marker in cites if marker in self.lines]
+        said = self.gate.entry.text
+        return [line for line in cited if line.entry.role not in DEBATERS and line.entry.text not in said][:3]
+
+    @property
+    def against(self) -> list[Line]:
+        """What points away from the disposition, whichever role said it."""
+        dismissed = self.standing.disposition == "dismiss"
+        thesis, challenge = self._last("strategist", "thesis"), self._last("adversary", "challenge")
+        if not thesis or not challenge:
+            return []
+        if (thesis.entry.data["stance"] == "benign") != dismissed:
+            return [thesis]
+        return [challenge] if challenge.entry.data["type"] != "none" else []
+
+    @property
+    def debates(self) -> list[tuple[str, list[Line]]]:
+        """Each cast's moves in order, under its name."""
+        found: list[tuple[str, list[Line]]] = []
+        for line in self.lines.values():
+            entry = line.entry
+            if entry.role in DEBATERS:
+                if "cast" in entry.data and (not found or found[-1][0] != entry.data["cast"]):
+                    found.append((entry.data["cast"], []))
+                if found:
+                    found[-1][1].append(line)
+        return found
+
+    @property
+    def evidence(self) -> list[Line]:
+        return [line for line in self.lines.values() if line.entry.kind == "probe"]
+
+    @property
+    def given(self) -> list[Line]:
+        rest = (line for line in self.lines.values() if line.entry.role not in DEBATERS)
+        return [line for line in rest if line.entry.kind != "probe"]
+
+    @cached_property
+    def guidance(self) -> list[tuple[str, Passage]]:
+        markers = {chunk["chunk_id"]: marker for marker, chunk in self.chunks.items()}
+        passages = chunks_by_id(self.investigation.tenant, markers) if markers else {}
+        return [(markers[pk], passage) for pk, passage in passages.items()]
+
+    @property
+    def version(self) -> str:
+        """Changes whenever a live page would look different."""
+        return f"{self.investigation.pk}-{self.investigation.status}-{len(self.lines)}"

@@ -1,0 +1,168 @@
+"""The filters of each list. A page and its API route use the same set."""
+
+from datetime import datetime
+from typing import Any
+
+import django_filters as filters
+from django import forms
+from django.db.models import Q, QuerySet
+
+from aisoc.tenancy.models import Tenant
+from triage.formats.records import SEVERITIES
+from triage.models import Case, Disposition, Episode, Feedback, Host, Mention, Rule, StoredAlert
+
+Rows = QuerySet[Any]
+
+
+class IdFilter(filters.NumberFilter):
+    field_class = forms.IntegerField
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, min_value=0, max_value=2**62, widget=forms.HiddenInput, **options)
+
+    def get_max_validator(self) -> None:
+        return None
+
+
+def choice(label: str, choices: Any, **options: Any) -> filters.ChoiceFilter:
+    return filters.ChoiceFilter(label=label, choices=choices, **{"empty_label": "Any", **options})
+
+
+def exact(label: str) -> filters.CharFilter:
+    """Set by links rather than typed, so the page shows it as a chip."""
+    return filters.CharFilter(label=label, method="by_episode", widget=forms.HiddenInput)
+
+
+def moment(label: str) -> filters.IsoDateTimeFilter:
+    widget = forms.DateTimeInput({"type": "datetime-local"})
+    return filters.IsoDateTimeFilter(label=label, method="by_time", widget=widget)
+
+
+class Filters(filters.FilterSet):
+    """What cases, episodes and alerts share: each is found through its episodes."""
+
+    to_episode = ""  # the field of Episode that a row's own field must be among
+    own = "pk"
+    span = ("start", "end")
+
+    q = filters.CharFilter(
+        label="Search",
+        method="by_episode",
+        max_length=400,
+        widget=forms.SearchInput({"placeholder": "Rule, host, user, address, file…"}),
+    )
+    since = moment("From")
+    until = moment("To")
+    host = exact("Host")
+    rule = exact("Rule")
+    entity = exact("Entity")
+
+    @property
+    def tenant(self) -> Tenant:
+        return self.request.caller.tenant
+
+    def by_episode(self, rows: Rows, name: str, value: str) -> Rows:
+        rules, hosts, mentions = (model._default_manager.filter(tenant=self.tenant) for model in (Rule, Host, Mention))
+        if name == "rule":
+            found = Q(rule__in=rules.filter(title=value))
+        elif name == "host":
+            found = Q(host__in=hosts.filter(name__iexact=value))
+        elif name == "entity":
+            found = Q(pk__in=mentions.filter(value=value.lower()).values("episode"))
+            found |= Q(host__in=hosts.filter(name__iexact=value))
+        else:
+            found = (
+                Q(rule__in=rules.filter(Q(title__icontains=value) | Q(vendor_id=value)))
+                | Q(host__in=hosts.filter(name__icontains=value))
+                | Q(actor__icontains=value)
+                | Q(pk__in=mentions.filter(value__contains=value.lower()).values("episode"))
+            )
+        if not self.to_episode:
+            return rows.filter(found)
+        episodes = Episode.objects.filter(found, tenant=self.tenant)
+        return rows.filter(**{f"{self.own}__in": episodes.values(self.to_episode)})
+
+    def by_time(self, rows: Rows, name: str, value: datetime) -> Rows:
+        """Whatever overlaps the range, on the alerts' own clock."""
+        start, end = self.span
+        return rows.filter(**{f"{end}__gte" if name == "since" else f"{start}__lt": value.timestamp()})
+
+    def chips(self) -> list[tuple[str, str, str]]:
+        """Each filter in force that has no control of its own: label, value, and the query without it."""
+        found = []
+        for field in self.form.hidden_fields():
+            if value := field.value():
+                rest = self.request.GET.copy()
+                rest.pop(field.name, None)
+                rest.pop("page", None)
+                found.append((field.label, value, f"?{rest.urlencode()}"))
+        return found
+
+
+class CaseFilters(Filters):
+    to_episode = "case"
+
+    status = choice(
+        "Status", [("active", "Active"), *Case.Status.choices, ("all", "All")], method="by_status", empty_label=None
+    )
+    disposition = choice("Disposition", Disposition.choices[:2])
+    verdict = choice("Verdict", Feedback.Verdict.choices, widget=forms.HiddenInput)
+
+    class Meta:
+        model = Case
+        fields = ["q", "status", "disposition"]
+
+    def filter_queryset(self, queryset: Rows) -> Rows:
+        if self.form.cleaned_data.get("status") != Case.Status.MERGED:
+            queryset = queryset.exclude(status=Case.Status.MERGED)  # these are empty
+        return super().filter_queryset(queryset)
+
+    def by_status(self, rows: Rows, name: str, value: str) -> Rows:
+        return rows if value == "all" else rows.filter(status__in=Case.ACTIVE if value == "active" else [value])
+
+
+class EpisodeFilters(Filters):
+    ORDERS = {"newest": "-end", "oldest": "start", "largest": "-alert_count"}
+
+    disposition = choice(
+        "Disposition", [("kept", "Kept"), *Disposition.choices, ("waiting", "Waiting")], method="by_disposition"
+    )
+    severity = choice("Severity", [(name, name.title()) for name in SEVERITIES])
+    feedback = choice("Analyst", [*Feedback.Verdict.choices, ("none", "No verdict")], method="by_feedback")
+    sort = choice("Order", [(name, name.title()) for name in ORDERS], method="in_order", empty_label=None)
+    case = IdFilter("case_id", label="Case")
+    signature = IdFilter("signature_id", label="Signature")
+
+    class Meta:
+        model = Episode
+        fields = ["q", "disposition", "severity", "feedback", "sort"]
+
+    def by_disposition(self, rows: Rows, name: str, value: str) -> Rows:
+        groups = {"kept": [Disposition.ESCALATE, Disposition.REVIEW], "waiting": [""]}
+        return rows.filter(disposition__in=groups.get(value, [value]))
+
+    def by_feedback(self, rows: Rows, name: str, value: str) -> Rows:
+        given = Feedback.objects.filter(tenant=self.tenant, retired_at=None)
+        if value == "none":
+            return rows.exclude(pk__in=given.values("episode"))
+        return rows.filter(pk__in=given.filter(verdict=value).values("episode"))
+
+    def in_order(self, rows: Rows, name: str, value: str) -> Rows:
+        return rows.order_by(self.ORDERS[value], "-pk")
+
+
+class AlertFilters(Filters):
+    to_episode, own, span = "pk", "episode", ("time", "time")
+
+    disposition = choice("Disposition", Disposition.choices, field_name="episode__disposition")
+    episode = IdFilter("episode_id", label="Episode")
+    case = IdFilter("episode__case_id", label="Case")
+
+    class Meta:
+        model = StoredAlert
+        fields = ["q", "disposition"]
+
+
+CASES = Case.objects.order_by("-urgency", "-pk")
+EPISODES = Episode.objects.select_related("rule", "host", "investigation").order_by("-end", "-pk")
+ALERTS = StoredAlert.objects.order_by("-time", "-identity")
