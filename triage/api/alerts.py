@@ -109,7 +109,9 @@ def _body(request: Request) -> Any:
     if request.stream is None:
         raise ParseError("The body is empty.")
     if int(request.META.get("CONTENT_LENGTH") or 0) > _most_bytes():
-        raise TooLarge(f"The body is over {settings.AISOC_MAX_POST_MB} MB (AISOC_MAX_POST_MB). Send it in parts.")
+        raise TooLarge(
+            f"The body is over {settings.AISOC_MAX_POST_MB} MB (AISOC_MAX_POST_MB). Send it in parts."
+        )
     if not request.content_type.startswith("multipart/"):
         return request.stream
     files = [file for _, several in request.FILES.lists() for file in several]

@@ -72,6 +72,21 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("changed_at", models.DateTimeField(auto_now=True)),
                 ("digest_day", models.IntegerField(null=True)),
+                (
+                    "verdict",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("attack", "Attack"),
+                            ("failed_attempt", "Failed attempt"),
+                            ("benign", "Benign"),
+                            ("unsure", "Unsure"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("resolved_by", models.CharField(blank=True, max_length=200)),
+                ("resolved_at", models.DateTimeField(null=True)),
                 ("title", models.TextField(blank=True)),
                 ("reason", models.TextField(blank=True)),
                 (
@@ -305,7 +320,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("attack", "Attack"),
-                            ("failed_attempt", "Failed Attempt"),
+                            ("failed_attempt", "Failed attempt"),
                             ("benign", "Benign"),
                             ("unsure", "Unsure"),
                         ],
@@ -334,6 +349,8 @@ class Migration(migrations.Migration):
                 ("role", models.CharField(max_length=16)),
                 ("known_at", models.DateTimeField()),
                 ("retired_at", models.DateTimeField(null=True)),
+                ("cleared_hold", models.FloatField(null=True)),
+                ("cleared_strong", models.BooleanField(default=False)),
                 (
                     "episode",
                     models.ForeignKey(

@@ -51,11 +51,15 @@ def judge_episode(caller: Caller, episode: Episode, opinion: Opinion, shown: Sho
     sql.lock_tenant(caller.tenant.pk)
     episode = caller.access(Episode, episode.pk)
     rows, settled = _write(caller, [episode], opinion, shown or {})
-    log_change(caller, "feedback.add", f"episode {episode.pk}", verdict=opinion.verdict, reason=opinion.reason)
+    log_change(
+        caller, "feedback.add", f"episode {episode.pk}", verdict=opinion.verdict, reason=opinion.reason
+    )
     case, recorded = episode.case, Recorded(rows, episode.case)
     closed = case is None or case.verdict == Verdict.BENIGN
     if closed and opinion.verdict == Verdict.ATTACK:
-        recorded.opened = cases.open_case(caller.tenant, [episode], f"{caller.name} judged it an attack.", case)
+        recorded.opened = cases.open_case(
+            caller.tenant, [episode], f"{caller.name} judged it an attack.", case
+        )
     elif case and case.status in Case.ACTIVE and settled:
         latest = dict(standing(case.episodes.all()).order_by("pk").values_list("episode_id", "verdict"))
         if len(latest) == case.episodes.count() and Verdict.UNSURE not in latest.values():
@@ -85,8 +89,14 @@ def judge_case(caller: Caller, case: Case, opinion: Opinion, shown: Shown | None
     if case.status == Case.Status.MERGED:
         recorded.earlier = f"It had been merged into case {case.merged_into_id}, which stays as it is."
         return recorded
-    if case.status == Case.Status.RESOLVED and case.resolved_by != caller.name:
-        recorded.earlier = f"{case.resolved_by} had already resolved it as {case.get_verdict_display().lower()}."
+    if case.verdict and case.resolved_by != caller.name:
+        recorded.earlier = (
+            f"{case.resolved_by} had already resolved it as {case.get_verdict_display().lower()}."
+        )
+        if case.verdict != opinion.verdict and not caller.is_lead:
+            recorded.earlier += " You disagree, so it is back in the queue."
+            _reopen(case, Case.Status.OPEN)
+            return recorded
     unseen = [episode for episode in members if episode.pk not in settled]
     if opinion.verdict == Verdict.UNSURE:
         _reopen(case, Case.Status.ACKNOWLEDGED)
@@ -112,7 +122,9 @@ def retract(caller: Caller, rows: QuerySet[Feedback]) -> int:
             Signature.objects.filter(pk=row.episode.signature_id).update(held_since=row.cleared_hold)
         if row.cleared_strong:
             Episode.objects.filter(pk=row.episode_id, disposition=Disposition.ESCALATE).update(strong=True)
-    for case in Case.objects.filter(pk__in={row.episode.case_id for row in found}, status=Case.Status.RESOLVED):
+    for case in Case.objects.filter(
+        pk__in={row.episode.case_id for row in found}, status=Case.Status.RESOLVED
+    ):
         left = standing(case.episodes.all()).order_by("pk").values_list("episode_id", "verdict", "author")
         latest = {episode: (verdict, author) for episode, verdict, author in left}
         if len(latest) < case.episodes.count() or any(v == Verdict.UNSURE for v, _ in latest.values()):

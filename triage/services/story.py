@@ -49,7 +49,9 @@ def tell(case: Case, most: int | None = MOST_STEPS) -> Story:
         step.alerts += row.alert_count
         step.episodes += 1
         step.actors |= {row.actor} - {""}
-        step.rank = max(step.rank, (row.disposition == Disposition.ESCALATE, row.strong, row.p_attack or 0, -row.pk))
+        step.rank = max(
+            step.rank, (row.disposition == Disposition.ESCALATE, row.strong, row.p_attack or 0, -row.pk)
+        )
     gravest = sorted(grouped.values(), key=lambda step: step.rank, reverse=True)[:most]
     by_lead = {-step.rank[-1]: step for step in gravest}
     leads = Episode.objects.filter(tenant=case.tenant_id).select_related("rule", "host", "investigation")

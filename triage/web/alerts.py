@@ -36,7 +36,9 @@ class Shown:
     def original(self) -> str:
         text = self.alert.original
         if len(text) > MOST_SHOWN:
-            return f"{text[:MOST_SHOWN]}\n… and {len(text) - MOST_SHOWN:,} more characters, which the API gives."
+            return (
+                f"{text[:MOST_SHOWN]}\n… and {len(text) - MOST_SHOWN:,} more characters, which the API gives."
+            )
         with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
             return orjson.dumps(orjson.loads(text), option=orjson.OPT_INDENT_2).decode()
         return text
@@ -51,7 +53,9 @@ def with_content(caller: Caller, rows: Iterable[StoredAlert]) -> list[Shown]:
 def alerts(request: HttpRequest, caller: Caller) -> HttpResponse:
     filters = AlertFilters(request.GET, ALERTS.filter(tenant=caller.tenant), request=request)
     rows = paged(request, filters.qs)
-    return render(request, "alerts/list.html", {"filters": filters, "page": rows, "alerts": with_content(caller, rows)})
+    return render(
+        request, "alerts/list.html", {"filters": filters, "page": rows, "alerts": with_content(caller, rows)}
+    )
 
 
 urlpatterns = [path("alerts/", alerts, name="alerts")]

@@ -111,11 +111,18 @@ class Argument:
         if chunk := self.chunks.get(marker):
             url, title = _chunk_url(chunk), chunk["title"]
         else:
-            url, title = f"{self.url}#{marker}", self.lines[marker].entry.text[:300] if marker in self.lines else ""
+            url, title = (
+                f"{self.url}#{marker}",
+                self.lines[marker].entry.text[:300] if marker in self.lines else "",
+            )
         return format_html('<a class="cite" href="{}" title="{}">{}</a>', url, title, marker)
 
     def _last(self, role: str, kind: str) -> Line | None:
-        found = (line for line in reversed(self.lines.values()) if (line.entry.role, line.entry.kind) == (role, kind))
+        found = (
+            line
+            for line in reversed(self.lines.values())
+            if (line.entry.role, line.entry.kind) == (role, kind)
+        )
         return next(found, None)
 
     @property

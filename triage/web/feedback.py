@@ -91,6 +91,8 @@ def on_case(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     data = form.cleaned_data
     recorded = feedback.judge_case(caller, case, data["opinion"], data["shown"])
     report(request, f"Case {pk}", recorded)
+    if recorded.earlier:
+        return redirect("case", pk)
     if recorded.case and recorded.case.status in Case.ACTIVE and data["verdict"] != Feedback.Verdict.UNSURE:
         messages.warning(request, "It changed while you were reading, so it stays open. Look at it again.")
         return redirect("case", pk)

@@ -62,7 +62,9 @@ class Filters(filters.FilterSet):
         return self.request.caller.tenant
 
     def by_episode(self, rows: Rows, name: str, value: str) -> Rows:
-        rules, hosts, mentions = (model._default_manager.filter(tenant=self.tenant) for model in (Rule, Host, Mention))
+        rules, hosts, mentions = (
+            model._default_manager.filter(tenant=self.tenant) for model in (Rule, Host, Mention)
+        )
         if name == "rule":
             found = Q(rule__in=rules.filter(title=value))
         elif name == "host":
@@ -103,7 +105,10 @@ class CaseFilters(Filters):
     to_episode = "case"
 
     status = choice(
-        "Status", [("active", "Active"), *Case.Status.choices, ("all", "All")], method="by_status", empty_label=None
+        "Status",
+        [("active", "Active"), *Case.Status.choices, ("all", "All")],
+        method="by_status",
+        empty_label=None,
     )
     disposition = choice("Disposition", Disposition.choices[:2])
     verdict = choice("Verdict", Feedback.Verdict.choices, widget=forms.HiddenInput)
@@ -118,14 +123,18 @@ class CaseFilters(Filters):
         return super().filter_queryset(queryset)
 
     def by_status(self, rows: Rows, name: str, value: str) -> Rows:
-        return rows if value == "all" else rows.filter(status__in=Case.ACTIVE if value == "active" else [value])
+        return (
+            rows if value == "all" else rows.filter(status__in=Case.ACTIVE if value == "active" else [value])
+        )
 
 
 class EpisodeFilters(Filters):
     ORDERS = {"newest": "-end", "oldest": "start", "largest": "-alert_count"}
 
     disposition = choice(
-        "Disposition", [("kept", "Kept"), *Disposition.choices, ("waiting", "Waiting")], method="by_disposition"
+        "Disposition",
+        [("kept", "Kept"), *Disposition.choices, ("waiting", "Waiting")],
+        method="by_disposition",
     )
     severity = choice("Severity", [(name, name.title()) for name in SEVERITIES])
     feedback = choice("Analyst", [*Feedback.Verdict.choices, ("none", "No verdict")], method="by_feedback")
