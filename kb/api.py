@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from aisoc.tenancy.api import ApiView
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from aisoc.tenancy.api import ApiView
 from aisoc.tenancy.models import Role
 from kb.models.runbooks import Kind
 from kb.runbooks import files, library, retrieval

@@ -1,6 +1,5 @@
 """Pages for reading the library."""
 
-from aisoc.tenancy.paging import paged
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -8,6 +7,7 @@ from django.utils import timezone
 
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
+from aisoc.tenancy.paging import paged
 from kb import markup
 from kb.models.runbooks import TRIAGE_KINDS, Chunk, Document, Kind, Version
 from kb.runbooks import retrieval

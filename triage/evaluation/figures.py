@@ -49,13 +49,18 @@ def share(part: float, whole: float) -> float | None:
 def judged(labels: Mapping[int, Label], verdicts: Iterable[Mapping[str, Any]]) -> list[Judged]:
     lines = {verdict["record"]: verdict for verdict in verdicts}
     # A labelled record that gave no alert reached nobody, which is a dismissal.
-    return [(label, lines.get(record, {"disposition": "dismiss", "case": None})) for record, label in labels.items()]
+    return [
+        (label, lines.get(record, {"disposition": "dismiss", "case": None}))
+        for record, label in labels.items()
+    ]
 
 
 def by_age(rows: Sequence[Judged]) -> tuple[list[Judged], list[Judged]]:
     """The first day, when everything is new, and the rest."""
     second_day = min((label.time or 0 for label, _ in rows), default=0) + DAY
-    return [r for r in rows if (r[0].time or 0) < second_day], [r for r in rows if (r[0].time or 0) >= second_day]
+    return [r for r in rows if (r[0].time or 0) < second_day], [
+        r for r in rows if (r[0].time or 0) >= second_day
+    ]
 
 
 def tally(rows: Sequence[Judged]) -> Tally:

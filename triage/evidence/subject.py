@@ -1,12 +1,13 @@
 """The episode under investigation, as the probes and the sources of context see it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import orjson
 
+from triage.engine.ledger import Ledger
 from triage.engine.profile import Profile
 from triage.engine.shapes import key
 from triage.engine.words import HOUR, clip, count, duration
@@ -107,6 +108,9 @@ class Subject:
             "sample": profile.sample,
         }
         return {name: value for name, value in facts.items() if value != "" and value != []}
+
+
+Adviser = Callable[[Subject, Ledger], None]  # appends context about an episode to its ledger
 
 
 def due_subjects(tenant_id: int, most: int) -> list[Subject]:

@@ -158,6 +158,7 @@ class Migration(migrations.Migration):
                 ),
                 ("p_attack", models.FloatField(null=True)),
                 ("strong", models.BooleanField(default=False)),
+                ("serious", models.BooleanField(default=False)),
                 (
                     "case",
                     models.ForeignKey(

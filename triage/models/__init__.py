@@ -3,6 +3,9 @@
 Times on the wall clock, such as when something became known, are datetimes.
 """
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from triage.models.alerts import Block, RejectedRecord, StoredAlert
 from triage.models.cases import Case, Membership
 from triage.models.episodes import Disposition, Episode, Mention
@@ -32,3 +35,7 @@ __all__ = [
     "StoredAlert",
     "TableVersion",
 ]
+
+# The core models are named above. Django finds the others because their modules are imported.
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -33,6 +33,7 @@ class Episode(Owned):
     disposition = models.CharField(max_length=8, choices=Disposition, blank=True)
     p_attack = models.FloatField(null=True)
     strong = models.BooleanField(default=False)  # escalated on direct evidence
+    serious = models.BooleanField(default=False)  # kept for more than being new or for its neighbours
     case = models.ForeignKey("Case", models.SET_NULL, null=True, related_name="episodes")
 
     class Meta:

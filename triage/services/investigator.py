@@ -17,7 +17,7 @@ from triage.engine.ledger import Ledger
 from triage.engine.tables import Tables
 from triage.engine.words import clip
 from triage.evidence import catalogue
-from triage.evidence.subject import Subject
+from triage.evidence.subject import Adviser, Subject
 from triage.services import context, tables
 from triage.store.history import Escalation
 
@@ -29,7 +29,7 @@ class Investigator:
         self,
         tenant: Tenant,
         knowledge_as_of: datetime,
-        advisers: Sequence[context.Adviser] | None = None,
+        advisers: Sequence[Adviser] | None = None,
         counted: Tables | None = None,
     ) -> None:
         self.tables = counted or tables.current(tenant, knowledge_as_of)

@@ -187,9 +187,9 @@ class Writer:
         sql.insert(
             "triage_episode",
             'id, tenant_id, signature_id, rule_id, host_id, actor, start, "end", alert_count, severity, profile, '
-            "due_at, due_because, disposition, strong",
+            "due_at, due_because, disposition, strong, serious",
             [
-                (r.id, self.tenant_id, r.signature, r.rule, r.host, r.actor, *changing(r), "", False)
+                (r.id, self.tenant_id, r.signature, r.rule, r.host, r.actor, *changing(r), "", False, False)
                 for r in new
             ],
         )

@@ -1,6 +1,6 @@
-"""Benchmarks. Each module has `add_arguments(parser)` and `run(options) -> dict`."""
+"""Benchmarks, one a module, named after it. Each has `add_arguments(parser)` and `run(options) -> dict`."""
 
-BENCHES = {
-    "verdicts": "counted verdicts on labelled files, each with tables counted without its estate",
-}
+from pkgutil import iter_modules
+
+BENCHES = [module.name for module in iter_modules(__path__)]
 DEFAULT = "strategies"

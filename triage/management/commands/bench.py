@@ -19,11 +19,13 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         benches = parser.add_subparsers(dest="bench", required=True)
-        for name, about in BENCHES.items():
-            bench = benches.add_parser(name, help=about, description=about)
+        for name in BENCHES:
+            module = import_module(f"triage.evaluation.benches.{name}")
+            about = module.__doc__ or ""
+            bench = benches.add_parser(name, help=about.partition("\n")[0], description=about)
             bench.add_argument("--json", action="store_true", help="print the figures on one line")
             commands.add_tenant_option(bench)
-            import_module(f"triage.evaluation.benches.{name}").add_arguments(bench)
+            module.add_arguments(bench)
 
     def handle(self, **options: Any) -> None:
         try:

@@ -1,11 +1,5 @@
-"""What the organisation knows, written into the ledger before the probes run.
+"""The runbook chunks that bear on an episode, as [KB1] and on."""
 
-A source is called once for a batch, with the tenant and the knowledge clock. It returns a function
-that appends `context` entries for one episode, or None if it has nothing to say. An entry may carry
-`marks` for the gate, and `requires`, the names of probes that must run before a dismissal.
-"""
-
-from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 
@@ -13,13 +7,10 @@ from aisoc.tenancy.models import Tenant
 from kb.runbooks.retrieval import for_triage
 from triage.engine.ledger import Ledger
 from triage.engine.words import count, listing
-from triage.evidence.subject import Subject
-
-Adviser = Callable[[Subject, Ledger], None]
-Source = Callable[[Tenant, datetime], Adviser | None]
+from triage.evidence.subject import Adviser, Subject
 
 
-def runbooks(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
+def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
     retrieve = cache(lambda query: for_triage(tenant, query, knowledge_as_of))
 
     def advise(subject: Subject, ledger: Ledger) -> None:
@@ -45,12 +36,3 @@ def runbooks(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
         ledger.append("context", "runbooks", " ".join(said), chunks=chunks, refused=found.refused)
 
     return advise
-
-
-SOURCES: dict[str, Source] = {
-    "runbooks": runbooks,
-}
-
-
-def advisers(tenant: Tenant, knowledge_as_of: datetime) -> list[Adviser]:
-    return [adviser for source in SOURCES.values() if (adviser := source(tenant, knowledge_as_of))]
