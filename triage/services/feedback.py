@@ -144,7 +144,7 @@ def _write(
     """Returns the rows, and the episodes that are still as the analyst saw them."""
     runs = Investigation.objects.filter(tenant=caller.tenant, episode__in=episodes)
     # A model's debate adds opinions to its parent's evidence, so the two count as one sight.
-    roots = {
+    roots: dict[tuple[int, int | None], int] = {
         (episode, pk): parent or pk for episode, pk, parent in runs.values_list("episode", "pk", "parent")
     }
     held = Signature.objects.filter(pk__in={e.signature_id for e in episodes}, held_since__isnull=False)

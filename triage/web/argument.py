@@ -10,6 +10,7 @@ from django.urls import NoReverseMatch, reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
+from kb import markup
 from kb.runbooks.retrieval import Passage, chunks_by_id
 from triage.engine.counted import phrase
 from triage.engine.debate import BRACKETS, MARKER
@@ -19,6 +20,8 @@ from triage.models import Investigation
 from triage.store import ledgers
 
 DEBATERS = ("strategist", "adversary", "judge", "gate")
+ACTIONS = re.compile(r"step|respon|contain|triage|investigat|action|remediat|to do", re.IGNORECASE)
+HEADING = re.compile(r"\A#+ .*\n")  # shown as the chunk's title instead
 MARKS = {
     "danger": ("Direct evidence", "danger"),
     "escalate": ("Policy escalates", "danger"),
@@ -180,10 +183,12 @@ class Argument:
         return [line for line in rest if line.entry.kind != "probe"]
 
     @cached_property
-    def guidance(self) -> list[tuple[str, Passage]]:
+    def guidance(self) -> list[tuple[str, Passage, str]]:
+        """The cited chunks with their HTML, those that say what to do first."""
         markers = {chunk["chunk_id"]: marker for marker, chunk in self.chunks.items()}
         passages = chunks_by_id(self.investigation.tenant, markers) if markers else {}
-        return [(markers[pk], passage) for pk, passage in passages.items()]
+        ordered = sorted(passages.values(), key=lambda passage: not ACTIONS.search(passage.heading))
+        return [(markers[p.chunk_id], p, markup.render(HEADING.sub("", p.text))) for p in ordered]
 
     @property
     def version(self) -> str:

@@ -39,7 +39,7 @@ def investigation(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse
 def _show(request: HttpRequest, caller: Caller, episode: Episode, run: Investigation | None) -> HttpResponse:
     argument = Argument(run) if run else None
     seen = argument.standing.pk if argument else None
-    context = {
+    context: dict[str, object] = {
         "episode": episode,
         "argument": argument,
         "superseded": seen != episode.investigation_id,

@@ -62,9 +62,8 @@ class Filters(filters.FilterSet):
         return self.request.caller.tenant
 
     def by_episode(self, rows: Rows, name: str, value: str) -> Rows:
-        rules, hosts, mentions = (
-            model._default_manager.filter(tenant=self.tenant) for model in (Rule, Host, Mention)
-        )
+        rules, hosts = Rule.objects.filter(tenant=self.tenant), Host.objects.filter(tenant=self.tenant)
+        mentions = Mention.objects.filter(tenant=self.tenant)
         if name == "rule":
             found = Q(rule__in=rules.filter(title=value))
         elif name == "host":
