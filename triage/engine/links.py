@@ -8,9 +8,7 @@ from triage.engine.words import HOUR, MINUTE, clip, duration
 
 BRIDGE = 4 * HOUR
 TOGETHER = 2 * MINUTE
-GRAVE_TACTICS = frozenset(
-    {"privilege-escalation", "credential-access", "exfiltration", "impact", "command-and-control"}
-)
+SAME_MOMENT = 30
 # Every machine has these, so sharing one means nothing.
 EVERYWHERE = frozenset(
     [
@@ -48,19 +46,10 @@ class Kept:
     actor: str
     start: float
     end: float
-    entities: frozenset[Entity]
     # A minor episode was kept for being new or for its neighbours. It never joins two cases together.
     serious: bool
-    case: int | None = None
-
-
-def is_serious(disposition: str, severity: str, profile: Profile, title: str) -> bool:
-    if disposition == "escalate" or profile.signals:
-        return True
-    # A rule that lists many tactics, as one for any sign-in does, tells nothing by one of them.
-    tactics = profile.likely_tactics(title)
-    grave = bool(tactics) and GRAVE_TACTICS.issuperset(tactics) and not profile.failed
-    return not profile.copy_of and (severity in ("high", "critical") or grave)
+    case: int | None
+    entities: frozenset[Entity]
 
 
 def linking_entities(profile: Profile, own: frozenset[Entity]) -> frozenset[Entity]:
@@ -90,9 +79,12 @@ def reason(one: Kept, other: Kept, is_hub: Callable[[Entity], bool]) -> str | No
     for entity in sorted(one.entities & other.entities):
         if not is_hub(entity):
             return f"Shares the {entity[0]} {clip(entity[1], 80)} with episode {other.id}, {timing}."
-    if one.rule == other.rule and one.actor == other.actor and abs(one.start - other.start) <= TOGETHER:
-        if one.actor.rpartition("\\")[2] not in EVERYWHERE and (
-            one.actor or not one.serious or abs(one.start - other.start) <= 30
-        ):
-            return f"The same rule fired on {other.host_name} at the same moment, in episode {other.id}."
+    # Two sensors' views of one thing, or one sweep over several hosts.
+    same = (
+        one.rule == other.rule
+        and one.actor == other.actor
+        and one.actor.rpartition("\\")[2] not in EVERYWHERE
+    )
+    if same and abs(one.start - other.start) <= (TOGETHER if one.actor else SAME_MOMENT):
+        return f"The same rule fired on {other.host_name} at the same moment, in episode {other.id}."
     return None

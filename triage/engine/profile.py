@@ -56,6 +56,6 @@ class Profile:
         return [signal for signal in SIGNALS if signal.strong == strong and signal.name in self.signals]
 
     def likely_tactics(self, title: str) -> list[str]:
-        """What the payload shows, else what the rule says, else what its title suggests."""
+        """What the payload shows, else what the title says, else the rule's tags, which are broad."""
         shown = [signal.tactic for signal in self.known_signals(True) or self.known_signals(False)]
-        return list(dict.fromkeys(shown or self.tactics or tactics_in_title(title)))
+        return list(dict.fromkeys(shown or tactics_in_title(title) or self.tactics))

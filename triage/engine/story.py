@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from triage.engine.links import is_serious
 from triage.engine.profile import Profile
 from triage.engine.words import clip, count, listing
 
@@ -26,17 +25,13 @@ class Part:
     start: float
     end: float
     alerts: int
-    severity: str
+    serious: bool
     disposition: str
     p_attack: float | None
     strong: bool
     reason: str | None
     gate_rule: str | None
     profile: Profile
-
-    @property
-    def serious(self) -> bool:
-        return is_serious(self.disposition, self.severity, self.profile, self.title)
 
     @property
     def tactic(self) -> str | None:

@@ -12,6 +12,7 @@ from triage.engine.tables import Tables
 from triage.evaluation import counting
 from triage.evaluation.labels import BadLabels, Label, beside, read_labels
 from triage.evaluation.scratch import scratch_tenant
+from triage.models import Investigation
 from triage.services.ingest import ingest
 from triage.services.investigate import investigate_due
 from triage.services.outcomes import Placement
@@ -59,6 +60,9 @@ def triaged(file: LabelledFile, tables: Tables, every: float = 0) -> Iterator[tu
         for arrival in arrivals if every else [records]:
             ingest(tenant, arrival, file.name, placement.add)
             settle(tenant, tables)
+        # The product keeps an episode whose investigation crashed; a score or a count must not.
+        if crashed := Investigation.objects.filter(tenant=tenant, gate_rule="failure").first():
+            raise RuntimeError(f"{file.name}: episode {crashed.episode_id}: {crashed.reason}")
         yield tenant, placement
 
 

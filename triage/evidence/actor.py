@@ -1,8 +1,7 @@
 """The actor's other activity."""
 
 from triage.engine.executor import Mark, Probe, Result
-from triage.engine.words import DAY, HOUR, clip, count, duration, listing
-from triage.evidence.past import AFTERMATH
+from triage.engine.words import HOUR, clip, count, duration, listing
 from triage.evidence.subject import Subject
 from triage.store import history
 from triage.store.history import Escalation
@@ -11,12 +10,8 @@ OUTCOMES = ("escalated", "restless", "stranger", "known", "none")
 
 
 def escalation_by(subject: Subject) -> Escalation | None:
-    if subject.actor:
-        for found in reversed(subject.past.escalations.values()):
-            recent = found.start <= subject.as_of and subject.start <= found.end + AFTERMATH
-            if recent and found.actor == subject.actor and found.episode != subject.id:
-                return found
-    return None
+    found = subject.escalations if subject.actor else []
+    return next((escalation for escalation in reversed(found) if escalation.actor == subject.actor), None)
 
 
 def run(subject: Subject) -> Result:
@@ -32,8 +27,7 @@ def run(subject: Subject) -> Result:
         )
     firsts = history.actor_signatures(subject.tenant_id, subject.actor, subject.start - HOUR, subject.as_of)
     titles = list(dict.fromkeys(f"“{clip(row[3], 60)}”" for row in firsts if row[1] != subject.signature_id))
-    settled = subject.start - subject.past.began >= DAY
-    if len(titles) >= 3 and settled:
+    if len(titles) >= 3 and not subject.young:
         hosts = count(len({row[2] for row in firsts}), "host")
         return Result(
             "found", f"Within the hour {actor} first raised {listing(titles)}, on {hosts}.", "restless"
@@ -41,7 +35,7 @@ def run(subject: Subject) -> Result:
     known_for = subject.start - subject.past.actor_debut(subject.actor)
     if known_for < HOUR:
         text = f"Nothing from {actor} before this hour, in {duration(subject.start - subject.past.began)} of history."
-        return Result("empty", text, "stranger" if settled else "none")
+        return Result("empty", text, "none" if subject.young else "stranger")
     text = f"{actor} has been seen for {duration(known_for)}, with no escalation in the last 12 hours."
     return Result("found", text, "known")
 

@@ -31,7 +31,7 @@ def run(subject: Subject) -> Result:
     if size >= FLOOD_ALERTS and size >= 10 * usual and not subject.rare:
         return Result("found", f"Ten times the usual: {volume}; {past}.", "larger", (Mark.HOLD, Mark.UNUSUAL))
     if size >= 4 and size >= 3 * usual:
-        return Result("found", f"Larger than usual: {volume}; {past}.", "larger", (Mark.UNUSUAL,))
+        return Result("found", f"Larger than usual: {volume}; {past}.", "larger")
     return Result("found", f"An ordinary size: {volume}; {past}.", "usual")
 
 

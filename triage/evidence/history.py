@@ -51,7 +51,7 @@ def _standing(subject: Subject) -> Result:
 
 def _unseen(subject: Subject) -> Result:
     watched = subject.start - subject.past.began
-    if watched < DAY and not subject.peers(0, subject.earlier):
+    if subject.young and not subject.peers(0, subject.earlier):
         span = f"only {duration(watched)} of" if watched >= 1 else "no"
         text = f"Not seen before on {subject.host} or elsewhere, but there is {span} history to look in."
         return Result("empty", text, "no_history")
@@ -72,7 +72,10 @@ def _new_deed(subject: Subject) -> bool:
         return True
     # Where a rule's paths or names differ from day to day, one more tells nothing.
     debuts = subject.past.shape_debuts(subject.rule_id, subject.host_id)
-    return len({debut // HOUR for debut in debuts if debut <= subject.earlier}) < VARIED_HOURS
+    varied = len({debut // HOUR for debut in debuts if debut <= subject.earlier})
+    if subject.on_endpoint or subject.serious:
+        return varied < VARIED_HOURS
+    return varied < VARIED_HOURS and len(subject.past_hours) >= VARIED_HOURS * varied
 
 
 def _new_actor(subject: Subject) -> bool:

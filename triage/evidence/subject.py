@@ -10,13 +10,15 @@ import orjson
 from triage.engine.ledger import Ledger
 from triage.engine.profile import Profile
 from triage.engine.shapes import key
-from triage.engine.words import HOUR, clip, count, duration
-from triage.evidence.past import MEMORY, Past
+from triage.engine.words import DAY, HOUR, clip, count, duration
+from triage.evidence.past import AFTERMATH, MEMORY, Past
 from triage.store import history, sql
 from triage.store.alerts import SETTLE
+from triage.store.history import Escalation
 
 RARE_HOURS = 10
 FAMILIAR_AFTER = HOUR
+GRAVE_TACTICS = {"privilege-escalation", "credential-access", "exfiltration", "impact", "command-and-control"}
 
 
 @dataclass
@@ -78,6 +80,37 @@ class Subject:
     @cached_property
     def tactics(self) -> list[str]:
         return self.profile.likely_tactics(self.title)
+
+    @cached_property
+    def on_endpoint(self) -> bool:
+        """Whether its shapes tell what a program did, not what was asked for over the network."""
+        return (
+            self.profile.commands
+            or any("\\" in shape for shape in self.profile.shapes)
+            or bool(self.profile.named("file"))
+        )
+
+    @cached_property
+    def serious(self) -> bool:
+        """Whether the alerts by themselves are more than a curiosity."""
+        profile = self.profile
+        # A rule that lists many tactics, as one for any sign-in does, tells nothing by one of them.
+        grave = bool(self.tactics) and GRAVE_TACTICS.issuperset(self.tactics) and not profile.failed
+        return bool(profile.signals) or self.severe or (grave and not profile.copy_of)
+
+    @property
+    def young(self) -> bool:
+        """Whether the estate had been watched for less than a day."""
+        return self.start - self.past.began < DAY
+
+    @property
+    def escalations(self) -> list[Escalation]:
+        """Other episodes escalated on direct evidence, from 12 hours before it until its instant."""
+        return [
+            found
+            for found in self.past.escalations.values()
+            if found.start <= self.as_of and self.start <= found.end + AFTERMATH and found.episode != self.id
+        ]
 
     def peers(self, shape: int, by: float) -> list[int]:
         """Other hosts on which the rule had fired with this shape by then."""

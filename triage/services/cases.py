@@ -68,7 +68,7 @@ def refresh(case: Case) -> None:
         "start",
         "end",
         "alert_count",
-        "severity",
+        "serious",
         "disposition",
         "p_attack",
         "strong",

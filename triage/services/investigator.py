@@ -49,7 +49,7 @@ class Investigator:
         if finding.decision.strong:
             s = subject
             s.past.escalations[s.id] = Escalation(
-                s.id, s.host_id, s.host, s.actor, s.rule_id, s.title, s.start, s.end, s.alerts
+                s.id, s.host_id, s.host, s.actor, s.rule_id, s.title, s.start, s.end, s.alerts, *s.tactics[:1]
             )
         elif subject.strong:
             subject.past.escalations.pop(subject.id, None)

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import orjson
+
+from triage.engine.profile import Profile
 from triage.store import sql
 
 
@@ -18,6 +21,7 @@ class Escalation(NamedTuple):
     start: float
     end: float
     alerts: int
+    tactic: str = ""
 
 
 class Debut(NamedTuple):
@@ -83,10 +87,14 @@ def debuts(tenant_id: int, since: float, until: float) -> list[Debut]:
 
 
 def escalations(tenant_id: int, since: float, until: float) -> list[Escalation]:
-    statement = """SELECT e.id, e.host_id, h.name, e.actor, e.rule_id, r.title, e.start, e."end", e.alert_count
-        FROM triage_episode e JOIN triage_host h ON h.id = e.host_id JOIN triage_rule r ON r.id = e.rule_id
+    statement = """SELECT e.id, e.host_id, h.name, e.actor, e.rule_id, r.title, e.start, e."end",
+        e.alert_count, CAST(e.profile AS text) FROM triage_episode e
+        JOIN triage_host h ON h.id = e.host_id JOIN triage_rule r ON r.id = e.rule_id
         WHERE e.tenant_id = %s AND e.strong AND e."end" >= %s AND e.start <= %s ORDER BY e."end", e.id"""
-    return [Escalation(*row) for row in sql.rows(statement, tenant_id, since, until)]
+    return [
+        Escalation(*row[:-1], *Profile(**orjson.loads(row[-1])).likely_tactics(row[5])[:1])  # type: ignore[call-arg]
+        for row in sql.rows(statement, tenant_id, since, until)
+    ]
 
 
 def actor_debut(tenant_id: int, actor: str) -> float:
