@@ -5,7 +5,7 @@ from triage.engine.debate import Challenge, Directive, Request, Thesis, Verdict
 from triage.engine.executor import Mark
 from triage.engine.gate import failures
 from triage.engine.ledger import Entry, Ledger
-from triage.engine.words import chance
+from triage.engine.words import chance, listing
 
 WORTH_A_ROUND = 0.02  # bits
 AGAINST = {
@@ -58,9 +58,12 @@ class CountedCast:
         # One entry's words make the thesis readable; the rest are a click away.
         text = f"This looks like {phrase(hypothesis)}. {grounds[0].text if grounds else ''}".rstrip()
         text += _refer(cites)
+        guides: dict[str, list[str]] = {}
         for chunk in ledger.citations():
-            text += f" For guidance, see “{chunk['title']}” [{chunk['marker']}]."
+            guides.setdefault(chunk["title"], []).append(chunk["marker"])
             cites.append(chunk["marker"])
+        if guides:
+            text += f" For guidance, see {listing([f'“{title}”{_refer(ids)}' for title, ids in guides.items()], 10)}."
         return Thesis("attack" if attack else "benign", text, cites, round(sides[side], 4), hypothesis)
 
     def adversary(self, ledger: Ledger, thesis: Entry) -> Challenge:

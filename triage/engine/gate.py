@@ -74,7 +74,8 @@ def decide(entries: Sequence[Entry], stance: str, p_attack: float, p_benign: flo
     marked = _marked(entries)
     failed = failures(entries)
     paused = [entry for entry in entries if entry.data.get("paused")]
-    doubted = Mark.INSTRUCTION in marked or Mark.ESCALATE in marked or bool(failed)
+    unmet = any(entry.data.get("unmet") for entry in entries)  # evidence that a skill demands
+    doubted = Mark.INSTRUCTION in marked or Mark.ESCALATE in marked or bool(failed) or unmet
 
     if Mark.CLEARED in marked and not doubted:
         if paused:
@@ -100,7 +101,11 @@ def decide(entries: Sequence[Entry], stance: str, p_attack: float, p_benign: flo
     if Mark.BENIGN not in marked:
         if Mark.UNUSUAL in marked:
             return _because("review", "unexplained", marked[Mark.UNUSUAL])
-        return Decision("review", "unexplained", "Nothing found shows that this is benign.")
+        return Decision(
+            "review",
+            "unexplained",
+            "There is no history of this yet, and nothing else shows that it is benign.",
+        )
     if stance != "benign" or p_benign < DISMISS_AT:
         return Decision("review", "doubt", f"The evidence is mixed: an attack is {p_attack:.0%} likely.")
     if paused:
@@ -139,7 +144,11 @@ def _may_close(entries: Sequence[Entry], verdict: Entry) -> bool:
     affirmative = {entry.id for entry in marked.get(Mark.BENIGN, [])}
     forbidden = (
         any(mark in marked for mark in (Mark.INSTRUCTION, Mark.DANGER, Mark.ESCALATE))
-        or any(entry.data.get(flag) for entry in entries for flag in ("paused", "invented", "ungrounded"))
+        or any(
+            entry.data.get(flag)
+            for entry in entries
+            for flag in ("paused", "unmet", "invented", "ungrounded")
+        )
         or failures(entries)
         or unanswered(entries)
     )

@@ -86,7 +86,8 @@ SIGNALS = (
         True,
         rf"\b(?:curl|wget) [^|]{{0,200}}\| ?(?:sudo +)?{_SHELL}\b|\.download(?:string|file|data)\("
         r"|\b(?:iex|invoke-expression)\b.{0,80}(?:https?://|webclient|\biwr\b|frombase64string)"
-        r"|certutil.{0,40}[-/](?:urlcache|decode)\b|bitsadmin.{0,40}/transfer|mshta(?:\.exe)?\"? +\"?(?:http|vbscript|javascript)"
+        r"|certutil.{0,40}[-/](?:urlcache|decode)\b|bitsadmin.{0,40}/transfer"
+        r"|mshta(?:\.exe)?\"? +\"?(?:http|vbscript|javascript)"
         r"|regsvr32.{0,40}/i:http",
     ),
     Signal(
@@ -101,14 +102,16 @@ SIGNALS = (
         "privilege-escalation",
         True,
         rf"\bsu(?:\[\d+\])?: .{{0,40}}(?:\b{_WEB_ACCOUNT}:\w|\bby {_WEB_ACCOUNT}\b|\) {_WEB_ACCOUNT} on )"
-        rf"|\bsudo(?:\[\d+\])?: +{_WEB_ACCOUNT} :|\bsudo(?:\[\d+\])?:.{{0,80}}pwd=/(?:var|srv)/www/\S*/uploads?\b",
+        rf"|\bsudo(?:\[\d+\])?: +{_WEB_ACCOUNT} :"
+        r"|\bsudo(?:\[\d+\])?:.{{0,80}}pwd=/(?:var|srv)/www/\S*/uploads?\b",
     ),
     Signal(
         "destroying backups or logs",
         "defense-evasion",
         True,
         r"vssadmin.{0,20}delete +shadows|shadowcopy +delete|wbadmin.{0,20}delete|recoveryenabled +no"
-        r"|wevtutil(?:\.exe)?\"? +cl\b|clear-eventlog|\b(?:rm|shred) +(?:-\w+ +)*/var/log/(?:auth|secure|wtmp|audit|\*)",
+        r"|wevtutil(?:\.exe)?\"? +cl\b|clear-eventlog"
+        r"|\b(?:rm|shred) +(?:-\w+ +)*/var/log/(?:auth|secure|wtmp|audit|\*)",
     ),
     Signal(
         "disabling defences",
@@ -147,7 +150,8 @@ SIGNALS = (
         "remote execution",
         "lateral-movement",
         False,
-        r"\bpsexe(?:c|svc)|wmic.{0,40}/node:|enter-pssession|invoke-command.{0,40}-computername|\\(?:admin|c)\$",
+        r"\bpsexe(?:c|svc)|wmic.{0,40}/node:|enter-pssession|invoke-command.{0,40}-computername"
+        r"|\\(?:admin|c)\$",
     ),
     Signal(
         "data transfer",

@@ -15,6 +15,8 @@ STEPS = {
     "credential-access": "an attack on credentials",
     "command-and-control": "remote control",
 }
+MOST_STEPS = 5
+HEADLINES = {"scanning", "a web shell", "privilege escalation", "lateral movement", "exfiltration", "impact"}
 
 
 @dataclass(slots=True)
@@ -66,7 +68,7 @@ def tell(parts: Sequence[Part], digest: bool) -> dict[str, object]:
         "title": _digest_title(parts, hosts)
         if digest
         else _title(serious or parts, lead, hosts[: len(by_host)]),
-        "reason": lead.reason or "",
+        "reason": lead.reason or "" if serious or digest else _minor_reason(parts, lead),
         "lead_id": lead.episode,
         "disposition": "escalate" if escalated else "review",
         "p_attack": p_attack,
@@ -97,12 +99,19 @@ def _title(parts: Sequence[Part], lead: Part, hosts: list[str]) -> str:
     telling = [part for part in parts if part.disposition == "escalate"] or parts
     steps = list(dict.fromkeys(part.step for part in telling if part.step and part.serious))
     if len(steps) > 1:
-        steps = steps if len(steps) <= 4 else [*steps[:3], steps[-1]]
+        while len(steps) > MOST_STEPS:
+            steps.remove(min(steps, key=lambda step: step in HEADLINES))
         story = f"{', '.join(steps[:-1])}, then {steps[-1]}"
         return f"{story[0].upper()}{story[1:]} on {where}"
     others = len({part.title for part in parts}) - 1
     more = f" and {count(others, 'other rule')}" if others else ""
     return f"{clip(lead.title.rstrip('.'), 120)}{more} on {where}"
+
+
+def _minor_reason(parts: Sequence[Part], lead: Part) -> str:
+    if len(parts) == 1:
+        return lead.reason or ""
+    return f"{count(len(parts), 'episode')} with no direct sign of attack, and too little history to dismiss."
 
 
 def _digest_title(parts: Sequence[Part], hosts: list[str]) -> str:

@@ -34,7 +34,8 @@ def run(subject: Subject) -> Result:
         )
     known_for = subject.start - subject.past.actor_debut(subject.actor)
     if known_for < HOUR:
-        text = f"Nothing from {actor} before this hour, in {duration(subject.start - subject.past.began)} of history."
+        watched = duration(subject.start - subject.past.began)
+        text = f"Nothing from {actor} before this hour, in {watched} of history."
         return Result("empty", text, "none" if subject.young else "stranger")
     text = f"{actor} has been seen for {duration(known_for)}, with no escalation in the last 12 hours."
     return Result("found", text, "known")

@@ -2,24 +2,17 @@
 
 from triage.engine.executor import Mark, Probe, Result
 from triage.engine.words import HOUR, MINUTE
-from triage.evidence.past import MEMORY
 from triage.evidence.subject import Subject
 
 OUTCOMES = ("usual", "larger", "flood", "few", "many")
 FLOOD_ALERTS = 100
 FLOOD_A_MINUTE = 60  # faster than people work
-MOST_PEERS = 5
 
 
 def run(subject: Subject) -> Result:
     size, usual, where = hourly_size(subject), busy_hour(subject.past_hours), "here"
-    if subject.rare:
-        for peer in subject.peers(0, subject.earlier)[:MOST_PEERS]:
-            there = busy_hour(
-                subject.past.hourly(subject.rule_id, peer, subject.start - MEMORY, subject.start)
-            )
-            if there > usual:
-                usual, where = there, "on another host"
+    if subject.rare and (there := max(map(busy_hour, subject.peer_hours), default=0)) > usual:
+        usual, where = there, "on another host"
     volume = subject.volume()
     past = f"a busy hour {where} has {usual:,}" if usual else "there is no earlier burst to compare"
     pace = subject.alerts / max(subject.end - subject.start, MINUTE) * MINUTE

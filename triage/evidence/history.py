@@ -35,7 +35,8 @@ def _standing(subject: Subject) -> Result:
         return Result("found", text, "constant", (Mark.HOLD,))
     if subject.rule_debut > subject.earlier:
         return _unseen(subject)
-    seen = f"fired on {host} in {count(max(hours, 1), 'earlier hour')}, first {duration(subject.start - subject.rule_debut)} before"
+    age = duration(subject.start - subject.rule_debut)
+    seen = f"fired on {host} in {count(max(hours, 1), 'earlier hour')}, the first {age} before"
     if _new_deed(subject):
         example = clip(subject.profile.shapes[subject.new_shapes[0]], 160) if subject.new_shapes else "…"
         return Result("found", f"The rule {seen}, but never for “{example}”.", "new_shape", (Mark.UNUSUAL,))

@@ -76,7 +76,8 @@ def search(subject: Subject, asked: Search) -> Result:
         for episode in found.select_related("rule", "host").order_by("-end")[:SHOWN]
     ]
     rules = listing(list(dict.fromkeys(f"“{row['rule']}”" for row in latest)))
-    text = f"“{asked.text}” is named in {count(total, 'other episode')} {_period(subject, asked)}, lately {rules}."
+    where = f"{count(total, 'other episode')} {_period(subject, asked)}"
+    text = f"“{asked.text}” is named in {where}, lately {rules}."
     return Result("found", text, facts={"latest": latest, "left_out": total - len(latest)})
 
 
@@ -113,7 +114,8 @@ def patterns(subject: Subject, asked: Window) -> Result:
         )
         if peak.alerts >= 5 * max((alerts for _, alerts in before), default=0):
             spikes.append(
-                f"“{clip(peak.rule.title, 100)}” on {peak.host.name}, {peak.alerts:,} in the hour from {when(peak.hour * HOUR)}"
+                f"“{clip(peak.rule.title, 100)}” on {peak.host.name}, "
+                f"{peak.alerts:,} in the hour from {when(peak.hour * HOUR)}"
             )
     firsts = [
         f"“{clip(debut.title, 100)}” on {debut.host_name} at {when(debut.time)}"

@@ -18,6 +18,8 @@ def run(subject: Subject) -> Result:
     others = subject.escalations
     # What is common on its host goes on during an attack too, and is no part of it.
     hold = (Mark.HOLD,) if subject.rare else ()
+    # Further off, it is enough that the rule is known here and an everyday one elsewhere.
+    distant = () if subject.everyday else hold
     if here := [found for found in others if found.host == subject.host_id]:
         nearest = min(here, key=lambda found: _gap(subject, found))
         if earlier := _step_before(subject, here):
@@ -27,19 +29,19 @@ def run(subject: Subject) -> Result:
             )
             return result
         if _gap(subject, nearest) > CLOSE:
-            return _beside(subject, nearest, "attack_earlier", hold)
+            return _beside(subject, nearest, "attack_earlier", distant)
         swollen = burst.hourly_size(subject) >= max(4, 2 * burst.busy_hour(subject.past_hours))
         return _beside(subject, nearest, "attack_here", (Mark.HOLD,) if swollen else hold)
     for found in reversed(others):
         gap = _gap(subject, found)
         if gap <= CLOSE or (found.alerts >= burst.FLOOD_ALERTS and gap <= AFTER_A_FLOOD):
-            return _beside(subject, found, "attack_elsewhere", hold)
+            return _beside(subject, found, "attack_elsewhere", hold if gap <= CLOSE else distant)
     for debut in subject.past.debuts(subject.start - CLOSE, min(subject.start + CLOSE, subject.as_of)):
         if debut.host == subject.host_id and debut.rule != subject.rule_id and _novel(subject, debut):
-            text = f"“{clip(debut.title, 120)}” fired on {subject.host} for the first time within two minutes of this."
+            text = f"Within two minutes of it, “{clip(debut.title, 120)}” first fired on {subject.host}."
             # Hosts that are set up alike meet the same new rules together.
             shared = subject.on_endpoint and not subject.serious and spread.same_deed(subject)
-            return Result("found", text, "new_here", () if shared else hold)
+            return Result("found", text, "new_here", () if shared else distant)
     text = (
         f"No escalation on {subject.host} in the 12 hours before {when(subject.as_of)}, "
         "no flood in the last hour, and no other new rule."
@@ -80,7 +82,7 @@ def _beside(subject: Subject, other: Escalation, outcome: str, marks: tuple[Mark
     text = f"“{clip(other.title, 120)}”{size} was escalated on {other.host_name} {timing}."
     text += (
         " This rule is rare here, so it may be part of that."
-        if subject.rare and outcome != "next_step"
+        if marks and subject.rare and outcome != "next_step"
         else ""
     )
     return Result("found", text, outcome, marks, {"episode": other.episode})

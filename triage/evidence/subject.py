@@ -17,6 +17,7 @@ from triage.store.alerts import SETTLE
 from triage.store.history import Escalation
 
 RARE_HOURS = 10
+MOST_PEERS = 5
 FAMILIAR_AFTER = HOUR
 GRAVE_TACTICS = {"privilege-escalation", "credential-access", "exfiltration", "impact", "command-and-control"}
 
@@ -59,6 +60,19 @@ class Subject:
     @property
     def rare(self) -> bool:
         return len(self.past_hours) < RARE_HOURS
+
+    @cached_property
+    def peer_hours(self) -> list[list[int]]:
+        """As `past_hours`, on each of the first few other hosts that know the rule."""
+        peers = self.peers(0, self.earlier)[:MOST_PEERS]
+        return [self.past.hourly(self.rule_id, peer, self.start - MEMORY, self.start) for peer in peers]
+
+    @property
+    def everyday(self) -> bool:
+        """Common on this host, or minor, known here and common on its peers."""
+        if not self.rare:
+            return True
+        return bool(self.past_hours) and not self.serious and sum(map(len, self.peer_hours)) >= RARE_HOURS
 
     @property
     def severe(self) -> bool:

@@ -78,7 +78,7 @@ def _faults(investigation: Investigation, ledger: Ledger, counted: Tables | None
         yield "the ledger does not end with the gate's verdict"
         return
     if closing.data["disposition"] != investigation.disposition:
-        yield f"it is recorded as {investigation.disposition}, but its ledger says {closing.data['disposition']}"
+        yield f"it stands as {investigation.disposition}; its ledger says {closing.data['disposition']}"
     if closing.data.get("p_attack", investigation.p_attack) != investigation.p_attack:
         yield "its p_attack is not its ledger's"
     if ledger.entries[0].role == "failure":

@@ -48,14 +48,19 @@ def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = N
 
 
 @transaction.atomic
-def investigate_due(tenant: Tenant, debate: bool = True, counted: Tables | None = None) -> int:
+def investigate_due(
+    tenant: Tenant,
+    debate: bool = True,
+    counted: Tables | None = None,
+    investigator: Investigator | None = None,
+) -> int:
     """One batch, in one transaction: if the process dies, the episodes are simply still due."""
     sql.lock_tenant(tenant.pk)
     batch = due_subjects(tenant.pk, BATCH)
     if not batch:
         return 0
     now = timezone.now()
-    investigator = Investigator(tenant, now, counted=counted)
+    investigator = investigator or Investigator(tenant, now, counted=counted)
     tables.keep(tenant, investigator.tables)
     held: dict[int, float] = {}
     findings = []

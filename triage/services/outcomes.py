@@ -21,7 +21,8 @@ class Placement:
 
     def verdicts(self, tenant: Tenant) -> Iterator[dict[str, Any]]:
         among, ids = sql.among(set(self.episodes))
-        statement = f"SELECT id, case_id, disposition, p_attack FROM triage_episode WHERE tenant_id = %s AND id {among}"
+        statement = f"""SELECT id, case_id, disposition, p_attack FROM triage_episode
+            WHERE tenant_id = %s AND id {among}"""
         verdicts = {
             pk: {
                 "episode": str(pk),

@@ -78,8 +78,10 @@ class Writer:
             (run.rule, run.host, int(a.time // HOUR)) for run, a in zip(runs, alerts, strict=True)
         )
         sql.each(
-            """INSERT INTO triage_activity (tenant_id, rule_id, host_id, hour, alerts) VALUES (%s, %s, %s, %s, %s)
-            ON CONFLICT (rule_id, host_id, hour) DO UPDATE SET alerts = triage_activity.alerts + excluded.alerts""",
+            """INSERT INTO triage_activity (tenant_id, rule_id, host_id, hour, alerts)
+            VALUES (%s, %s, %s, %s, %s)
+            ON CONFLICT (rule_id, host_id, hour)
+            DO UPDATE SET alerts = triage_activity.alerts + excluded.alerts""",
             [(self.tenant_id, *hour, number) for hour, number in hours.items()],
         )
         return {identity: run.id for (identity, _), run in zip(batch, runs, strict=True)}
@@ -177,8 +179,8 @@ class Writer:
             return run.start, run.end, run.alerts, run.severity, profile, run.due_at, run.due_because
 
         sql.each(
-            """UPDATE triage_episode SET start = %s, "end" = %s, alert_count = %s, severity = %s, profile = %s,
-            due_at = %s, due_because = %s WHERE id = %s""",
+            """UPDATE triage_episode SET start = %s, "end" = %s, alert_count = %s, severity = %s,
+            profile = %s, due_at = %s, due_because = %s WHERE id = %s""",
             [(*changing(run), run.id) for run in runs if run.id],
         )
         new = [run for run in runs if not run.id]
@@ -186,8 +188,8 @@ class Writer:
             run.id = id_
         sql.insert(
             "triage_episode",
-            'id, tenant_id, signature_id, rule_id, host_id, actor, start, "end", alert_count, severity, profile, '
-            "due_at, due_because, disposition, strong, serious",
+            'id, tenant_id, signature_id, rule_id, host_id, actor, start, "end", alert_count, severity, '
+            "profile, due_at, due_because, disposition, strong, serious",
             [
                 (r.id, self.tenant_id, r.signature, r.rule, r.host, r.actor, *changing(r), "", False, False)
                 for r in new
@@ -205,7 +207,8 @@ class Writer:
                 sighting = (run.rule, shapes.key(shape), run.host)
                 sightings[sighting] = min(time, sightings.get(sighting, time))
         sql.each(
-            """INSERT INTO triage_sighting (tenant_id, rule_id, shape, host_id, first_seen) VALUES (%s, %s, %s, %s, %s)
+            """INSERT INTO triage_sighting (tenant_id, rule_id, shape, host_id, first_seen)
+            VALUES (%s, %s, %s, %s, %s)
             ON CONFLICT (rule_id, shape, host_id) DO UPDATE SET first_seen = excluded.first_seen
             WHERE excluded.first_seen < triage_sighting.first_seen""",
             [(self.tenant_id, *sighting, time) for sighting, time in sightings.items()],

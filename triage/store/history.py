@@ -34,9 +34,9 @@ class Debut(NamedTuple):
     title: str
 
 
-EPISODES = """SELECT e.id, e.tenant_id, e.signature_id, e.rule_id, r.title, r.vendor_id, e.host_id, h.name, e.actor,
-    e.start, e."end", e.alert_count, e.severity, s.first_seen, s.held_since, e.disposition, e.strong, e.case_id,
-    e.due_because, CAST(e.profile AS text), e.due_at
+EPISODES = """SELECT e.id, e.tenant_id, e.signature_id, e.rule_id, r.title, r.vendor_id, e.host_id, h.name,
+    e.actor, e.start, e."end", e.alert_count, e.severity, s.first_seen, s.held_since,
+    e.disposition, e.strong, e.case_id, e.due_because, CAST(e.profile AS text), e.due_at
     FROM triage_episode e JOIN triage_rule r ON r.id = e.rule_id JOIN triage_host h ON h.id = e.host_id
     JOIN triage_signature s ON s.id = e.signature_id WHERE e.tenant_id = %s"""
 
@@ -82,7 +82,8 @@ def shape_debuts(tenant_id: int, rule: int, host: int) -> list[float]:
 def debuts(tenant_id: int, since: float, until: float) -> list[Debut]:
     statement = """SELECT s.first_seen, s.host_id, h.name, s.rule_id, r.title FROM triage_sighting s
         JOIN triage_host h ON h.id = s.host_id JOIN triage_rule r ON r.id = s.rule_id
-        WHERE s.tenant_id = %s AND s.shape = 0 AND s.first_seen BETWEEN %s AND %s ORDER BY s.first_seen, s.id"""
+        WHERE s.tenant_id = %s AND s.shape = 0 AND s.first_seen BETWEEN %s AND %s
+        ORDER BY s.first_seen, s.id"""
     return [Debut(*row) for row in sql.rows(statement, tenant_id, since, until)]
 
 
@@ -103,8 +104,9 @@ def actor_debut(tenant_id: int, actor: str) -> float:
 
 
 def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> list[sql.Row]:
-    """What the actor did for the first time in a window: when, the signature, its host and its rule's title."""
+    """The actor's new signatures in a window: each one's time, id, host and title."""
     statement = """SELECT s.first_seen, s.id, s.host_id, r.title FROM triage_signature s
         JOIN triage_rule r ON r.id = s.rule_id
-        WHERE s.tenant_id = %s AND s.actor = %s AND s.first_seen BETWEEN %s AND %s ORDER BY s.first_seen LIMIT 200"""
+        WHERE s.tenant_id = %s AND s.actor = %s AND s.first_seen BETWEEN %s AND %s
+        ORDER BY s.first_seen LIMIT 200"""
     return sql.rows(statement, tenant_id, actor, since, until)

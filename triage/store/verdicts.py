@@ -26,8 +26,8 @@ def write(
         episodes.append((id_, *verdict, decision.strong, episode))
     sql.insert(
         "triage_investigation",
-        "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, reason, "
-        "gate_rule, notice, head, status, model, tokens, attempts",
+        "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, "
+        "reason, gate_rule, notice, head, status, model, tokens, attempts",
         investigations,
     )
     sql.each(

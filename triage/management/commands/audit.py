@@ -22,6 +22,4 @@ class Command(commands.Command):
         if report.faults:
             raise CommandError(f"{count(len(report.faults), 'fault')} in {checked}.")
         pruned = f" Retention has removed the ledgers of {report.pruned:,}." if report.pruned else ""
-        self.stdout.write(
-            f"{checked} checked: every chain holds and every verdict follows from its ledger.{pruned}"
-        )
+        self.stdout.write(f"{checked} checked: every chain holds and every verdict follows.{pruned}")

@@ -80,7 +80,8 @@ class Command(ingest.Command):
         queue = Case.objects.filter(tenant=tenant, status__in=Case.ACTIVE).order_by("-urgency", "pk")
         waiting = queue.count()
         self.stdout.write(
-            f"{count(sum(alerts for _, _, alerts in groups), 'alert')} in {count(sum(episodes.values()), 'episode')}: "
+            f"{count(sum(alerts for _, _, alerts in groups), 'alert')} "
+            f"in {count(sum(episodes.values()), 'episode')}: "
             f"{episodes.get('escalate', 0):,} escalated, {episodes.get('review', 0):,} to review, "
             f"{episodes.get('dismiss', 0):,} dismissed. {count(waiting, 'open case')}."
         )
