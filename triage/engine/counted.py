@@ -63,7 +63,8 @@ class CountedCast:
             guides.setdefault(chunk["title"], []).append(chunk["marker"])
             cites.append(chunk["marker"])
         if guides:
-            text += f" For guidance, see {listing([f'“{title}”{_refer(ids)}' for title, ids in guides.items()], 10)}."
+            cited = [f"“{title}”{_refer(markers)}" for title, markers in guides.items()]
+            text += f" For guidance, see {listing(cited, len(cited))}."
         return Thesis("attack" if attack else "benign", text, cites, round(sides[side], 4), hypothesis)
 
     def adversary(self, ledger: Ledger, thesis: Entry) -> Challenge:

@@ -32,14 +32,16 @@ class Counts(BaseModel):
     # Probes are correlated, so each likelihood is raised to a fitted power; 1 where absent.
     weights: dict[str, float] = {}
     smoothing: float = Field(0.01, gt=0, lt=1)
-    borrow: float = Field(0, ge=0)  # how many counts of its side's pooled row each hypothesis gets
+    borrow: float = Field(0.0, ge=0)  # how many counts of its side's pooled row each hypothesis gets
 
 
 class Tables:
     def __init__(self, counts: Counts) -> None:
         self.counts = counts
         self.sides = counts.sides
-        self.content = orjson.dumps(counts.model_dump(), option=orjson.OPT_SORT_KEYS).decode()
+        # Without defaults, so that a field added later leaves old hashes as they were.
+        stored = {"format": counts.format, **counts.model_dump(exclude_defaults=True)}
+        self.content = orjson.dumps(stored, option=orjson.OPT_SORT_KEYS).decode()
         self.hash = sha256(self.content.encode()).hexdigest()[:32]
         self.likelihood = {
             probe: {hypothesis: self._row(probe, hypothesis) for hypothesis in self.sides}

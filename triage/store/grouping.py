@@ -40,7 +40,8 @@ class Run:
     due_at: float | None = None
     due_because: str = ""
     new_shapes: list[tuple[str, float]] = field(default_factory=list)
-    _last: tuple[object, ...] = ()
+    _said: tuple[object, ...] = ()
+    _named: tuple[object, ...] = ()
 
     def takes(self, time: float) -> bool:
         near = self.start - QUIET < time < self.end + QUIET
@@ -73,24 +74,26 @@ class Run:
         elif alert.succeeded is False:
             profile.failed += 1
 
-        text = (alert.command_line, alert.target, alert.message, alert.rule, alert.user, alert.process)
-        about = (text, alert.src_ip, alert.dest_ip, alert.entities, alert.techniques)
-        # Most alerts of a burst say what the one before said.
-        if about != self._last:
-            if not self._last or text != self._last[0]:
-                self._read(alert, "\n".join(filter(None, text)))
-            if not self._last or about[1:] != self._last[1:] or text[4:] != self._last[0][4:]:  # type: ignore[index]
-                self._name(alert)
-            self._last = about
-        if INSTRUCTION not in profile.signals and (found := instruction_in(alert.original)):
-            profile.signals[INSTRUCTION] = clip(found, 200)
+        # Most alerts of a burst say and name what the one before did.
+        said = (alert.command_line, alert.target, alert.message, alert.rule, alert.user, alert.process)
+        if said != self._said:
+            self._said = said
+            self._read(alert, "\n".join(filter(None, said)))
+        named = (alert.user, alert.process, alert.src_ip, alert.dest_ip, alert.entities, alert.techniques)
+        if named != self._named:
+            self._named = named
+            self._name(alert)
+        self._scan(alert.original)
+
+    def _scan(self, text: str) -> None:
+        if INSTRUCTION not in self.profile.signals and (found := instruction_in(text)):
+            self.profile.signals[INSTRUCTION] = clip(found, 200)
 
     def _read(self, alert: Alert, text: str) -> None:
         profile = self.profile
         profile.add_signals(text)
         # The original may hide it behind escapes that the reader has undone.
-        if "\\" in alert.original and INSTRUCTION not in profile.signals and (found := instruction_in(text)):
-            profile.signals[INSTRUCTION] = clip(found, 200)
+        self._scan(text)
         if (alert.command_line or alert.target) and not profile.more_shapes:
             profile.commands |= bool(alert.command_line)
             masked = shape(alert.command_line, alert.target)

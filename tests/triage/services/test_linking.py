@@ -35,7 +35,7 @@ def test_unrelated_intrusions_at_one_time_stay_apart(tenant, shared):
     triage(
         tenant,
         shell("a", rule="Shell", **shared),
-        shell("b", rule="Shell", **shared),
+        shell("b", 0.02, rule="Shell", **shared),
         minor("Odd", "c", 0.01),
     )
     assert [[host for host in hosts if host != "c"] for hosts in queue(tenant)] == [["a"], ["b"]]
