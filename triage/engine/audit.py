@@ -81,8 +81,9 @@ def reasoning_faults(ledger: Ledger, tables: Tables) -> Iterator[str]:
 def _prior(tables: Tables, hints: list[str]) -> dict[str, float]:
     favoured = {tables.counts.hints.get(hint) for hint in hints}
     odds = {hypothesis: HINT_ODDS if hypothesis in favoured else 1 for hypothesis in tables.sides}
+    own = [tables.counts.priors[hint] for hint in hints if hint in tables.counts.priors]
     return {
-        hypothesis: tables.counts.prior.get(side, 1)
+        hypothesis: (own[0] if own else tables.counts.prior).get(side, 1)
         * odds[hypothesis]
         / sum(n for sibling, n in odds.items() if tables.sides[sibling] == side)
         for hypothesis, side in tables.sides.items()

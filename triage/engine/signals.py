@@ -130,7 +130,8 @@ SIGNALS = (
         "persistence mechanism",
         "persistence",
         False,
-        r"schtasks.{0,40}/create|register-scheduledtask|currentversion\\+run(?:once)?\b|\bsc(?:\.exe)?\"? +create"
+        r"schtasks.{0,40}/create|register-scheduledtask|currentversion\\+run(?:once)?\b"
+        r"|\bsc(?:\.exe)?\"? +create"
         r"|new-service|\bcrontab +-|/etc/cron|authorized_keys|/etc/systemd/system/|__eventfilter",
     ),
     Signal(

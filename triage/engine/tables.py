@@ -26,6 +26,7 @@ class Counts(BaseModel):
     # Hypotheses that call for the same action share a side. Ranking and stopping work on sides.
     sides: dict[str, str]
     prior: dict[str, float] = {}  # by side; equal where absent
+    priors: dict[str, dict[str, float]] = {}  # by hint, such as a tenant's rule: it replaces `prior`
     hints: dict[str, str] = {}  # a word known beforehand, such as a tactic, and the hypothesis it favours
     outcomes: dict[str, list[str]]  # by probe
     counts: dict[str, dict[str, dict[str, float]]] = {}  # by probe, hypothesis and outcome
@@ -83,7 +84,7 @@ class Tables:
             favoured = {self.counts.hints.get(hint) for hint in hints}
             odds = {h: HINT_ODDS if h in favoured else 1.0 for h in self.sides}
             totals = self._summed(odds)
-            prior = self.counts.prior
+            prior = next((self.counts.priors[h] for h in hints if h in self.counts.priors), self.counts.prior)
             return _normalised({h: prior.get(s, 1) * odds[h] / totals[s] for h, s in self.sides.items()})
         probe, outcome = seen[-1]
         rows, weight = self.likelihood[probe], self.counts.weights.get(probe, 1)

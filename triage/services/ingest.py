@@ -1,6 +1,7 @@
 """Stores what a reader yields. Each batch is one transaction, so a file can be given again safely."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -31,8 +32,12 @@ def ingest(
     records: Iterable[Alert | Unreadable],
     source: str,
     placed: Callable[[int, int], object] | None = None,
+    writing: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> Ingested:
-    """`placed` is told each alert's record number and episode, whether it is new or not."""
+    """`placed` is told each alert's record number and episode, whether it is new or not.
+
+    `writing` surrounds each batch's writes, inside its transaction and the tenant's lock.
+    """
     result = Ingested()
     writer = Writer(tenant.pk)
     for batch in batches(tenant, records, source, result):
@@ -41,7 +46,8 @@ def ingest(
             episodes = stored_episodes(tenant.pk, batch)
             fresh = [pair for pair in batch if pair[0] not in episodes]
             if fresh:
-                episodes |= writer.write(fresh)
+                with writing():
+                    episodes |= writer.write(fresh)
         result.accepted += len(fresh)
         result.duplicates += len(batch) - len(fresh)
         if placed:

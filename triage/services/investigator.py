@@ -71,9 +71,9 @@ class Investigator:
             advise(subject, ledger)
         required = tuple(dict.fromkeys(name for entry in ledger for name in entry.data.get("requires", ())))
         executor = Executor(catalogue.PROBES, subject, ledger)
-        controller = Controller(
-            executor, self.tables, Policy(self.budget, required=required), subject.tactics
-        )
+        rule = f"rule {subject.rule_id}"
+        hints = [*subject.tactics, rule] if rule in self.tables.counts.priors else subject.tactics
+        controller = Controller(executor, self.tables, Policy(self.budget, required=required), hints)
         controller.run()
         return conclude(controller, self.limits)
 

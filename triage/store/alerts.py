@@ -11,7 +11,7 @@ from triage.engine.profile import Profile
 from triage.engine.words import HOUR, MINUTE
 from triage.formats.records import Alert
 from triage.store import blocks, sql
-from triage.store.grouping import LONGEST, QUIET, Cause, Run
+from triage.store.grouping import LONGEST, QUIET, Cause, Run, actor_of
 from triage.store.hosts import Hosts
 
 # An episode is judged as of a little after its last alert, so that what came with it is in view.
@@ -60,8 +60,7 @@ class Writer:
         self._add_rules(alerts)
         rules, resolve = self.rules, self.hosts.resolve
         signed = [
-            (rules[a.rule, a.rule_id], resolve((a.host_id, a.host, a.host_ip)), (a.actor or "")[:255].lower())
-            for a in alerts
+            (rules[a.rule, a.rule_id], resolve((a.host_id, a.host, a.host_ip)), actor_of(a)) for a in alerts
         ]
         self._add_signatures(signed, alerts)
         runs = self._group(signed, alerts)

@@ -9,11 +9,25 @@ from triage.engine.profile import MOST_TECHNIQUES, Profile
 from triage.engine.shapes import shape
 from triage.engine.signals import INSTRUCTION
 from triage.engine.words import DAY, HOUR, MINUTE, clip
+from triage.formats.network import is_internal
 from triage.formats.records import SEVERITIES, Alert
 
 QUIET = 10 * MINUTE
 LONGEST = DAY
 RANK = {severity: rank for rank, severity in enumerate(SEVERITIES, 1)}
+
+
+def actor_of(alert: Alert) -> str:
+    """A failed attempt from outside is its address's doing, not that of the account that it guessed."""
+    source = alert.src_ip
+    guessed = (
+        alert.succeeded is False
+        and alert.user
+        and source
+        and source != alert.host_ip
+        and not is_internal(source)
+    )
+    return ((source if guessed else alert.actor) or "")[:255].lower()
 
 
 class Cause(StrEnum):
