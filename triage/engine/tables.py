@@ -32,8 +32,8 @@ class Counts(BaseModel):
     counts: dict[str, dict[str, dict[str, float]]] = {}  # by probe, hypothesis and outcome
     # Probes are correlated, so each likelihood is raised to a fitted power; 1 where absent.
     weights: dict[str, float] = {}
-    smoothing: float = Field(0.01, gt=0, lt=1)
-    borrow: float = Field(0.0, ge=0)  # how many counts of its side's pooled row each hypothesis gets
+    smoothing: float = Field(default=0.01, gt=0, lt=1)
+    borrow: float = Field(default=0.0, ge=0)  # how many counts of its side's pooled row each hypothesis gets
 
 
 class Tables:

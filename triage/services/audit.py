@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 from django.db.models import F, Q
 
@@ -32,7 +33,7 @@ def audit(tenant: Tenant) -> Audit:
     last = 0
     while batch := list(done.filter(pk__gt=last)[:BATCH]):
         last = batch[-1].pk
-        stored = defaultdict(list)
+        stored: dict[int, list[Any]] = defaultdict(list)
         entries = LedgerEntry.objects.filter(investigation__in=[investigation.pk for investigation in batch])
         for pk, *row in entries.order_by("investigation", "seq").values_list(
             "investigation", "seq", "kind", "body", "hash"

@@ -76,7 +76,7 @@ def refresh(case: Case) -> None:
         "investigation__gate_rule",
         "profile",
     )
-    parts = [Part(*row[:-1], Profile(**row[-1])) for row in rows]  # type: ignore[call-arg,arg-type]
+    parts = [Part(*row[:-1], Profile(**row[-1])) for row in rows]
     summary: dict[str, object] = {
         "episode_count": len(parts),
         "alert_count": sum(part.alerts for part in parts),

@@ -90,7 +90,7 @@ class Writer:
         if not wanted:
             return {}
         among, keys = sql.among(wanted)
-        ids = dict(
+        ids: dict[int, int] = dict(
             sql.rows(
                 f"SELECT key, id FROM {table} WHERE tenant_id = %s AND key {among}", self.tenant_id, keys
             )

@@ -93,7 +93,7 @@ def escalations(tenant_id: int, since: float, until: float) -> list[Escalation]:
         JOIN triage_host h ON h.id = e.host_id JOIN triage_rule r ON r.id = e.rule_id
         WHERE e.tenant_id = %s AND e.strong AND e."end" >= %s AND e.start <= %s ORDER BY e."end", e.id"""
     return [
-        Escalation(*row[:-1], *Profile(**orjson.loads(row[-1])).likely_tactics(row[5])[:1])  # type: ignore[call-arg]
+        Escalation(*row[:-1], *Profile(**orjson.loads(row[-1])).likely_tactics(row[5])[:1])
         for row in sql.rows(statement, tenant_id, since, until)
     ]
 
