@@ -1,14 +1,17 @@
 """A small estate with counted verdicts, for tests of what a model does to them."""
 
+import gzip
+
 from django.utils import timezone
 
 from aisoc.tenancy.access import Caller
 from kb.runbooks import files, library
 from triage.engine.shapes import key
 from triage.formats.records import Alert
-from triage.llm import configured
+from triage.llm import configured, prompts
 from triage.models import Episode, Feedback
-from triage.services import debates
+from triage.models.authority import ModelCheck
+from triage.services import authority, debates
 from triage.services.audit import audit
 from triage.services.ingest import ingest
 from triage.services.investigate import investigate_all
@@ -62,6 +65,23 @@ def answer(episode, verdict):
     )
 
 
+def checked(caller, **fields):
+    """Records a check of the scripted model that is just good enough for a grant."""
+    good = {
+        "digest": "weights-1",
+        "prompts": prompts.VERSION,
+        "passed": True,
+        "episodes": 100,
+        "attacks": 30,
+        "missed": 0,
+    }
+    check = ModelCheck(
+        tenant=caller.tenant, model="scripted", source="a test", **{"report": {}} | good | fields
+    )
+    authority.record_check(caller, check)
+    return check
+
+
 def use_model(settings, monkeypatch, model):
     settings.AISOC_MODEL = model.name
     monkeypatch.setattr(configured, "breaker", configured.Breaker())
@@ -78,3 +98,17 @@ def debate_all(tenant):
     notices = debates.drain(tenant)
     assert audit(tenant).faults == []
     return notices
+
+
+def labelled_file(folder):
+    """Twenty days of a backup, a scan of eight alerts, and one quiet step."""
+    rows = [(START + day * DAY, "Backup started", "db-01", "low", "benign", "") for day in range(20)]
+    rows += [(START + 21 * DAY + n, "Port scan", "web-01", "high", "attack", "scan") for n in range(8)]
+    rows += [(START + 22 * DAY, "Root shell", "web-01", "low", "attack", "escalation")]
+    alerts = [f"{time},{rule},{host},{severity}" for time, rule, host, severity, *_ in rows]
+    labels = [f"{record},{row[4]},{row[5]}" for record, row in enumerate(rows, 1)]
+    (folder / "estate.csv").write_text("\n".join(["time,rule,host,severity", *alerts]))
+    (folder / "estate.labels.csv.gz").write_bytes(
+        gzip.compress("\n".join(["record,label,step", *labels]).encode())
+    )
+    return folder / "estate.csv"

@@ -1,6 +1,7 @@
 """Stand-ins for a model and for its server, for protocol logic and faults."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -126,3 +127,10 @@ class MockOllama:
                 pass
 
         return Handler
+
+
+def believer(prompt, schema):
+    """Always benign, citing whatever benign evidence there is: the best try at a dismissal."""
+    return reply_for(
+        schema, "benign", cites=re.findall(r"\[(E\d+)\] Probe .*benign evidence", prompt.text)[:6]
+    )

@@ -95,7 +95,11 @@ class Briefing:
 
 
 def evidence_in(ledger: Ledger) -> list[Entry]:
-    return [entry for entry in ledger if entry.kind in ("probe", "context") and entry.role != "model"]
+    return [
+        entry
+        for entry in ledger
+        if entry.kind in ("probe", "context") and entry.role not in ("model", "pause")
+    ]
 
 
 def _importance(entry: Entry) -> tuple[bool, bool, bool, int]:

@@ -20,7 +20,7 @@ def one_of(words: Iterable[str]) -> Any:
 
 
 def cites(markers: list[str]) -> Any:
-    return Annotated[list[one_of(markers)], Field(min_length=1, max_length=6)]  # type: ignore[misc, valid-type]
+    return Annotated[list[one_of(markers)], Field(min_length=1, max_length=6)]  # type: ignore[misc]
 
 
 def move(markers: list[str], probes: Mapping[str, Probe]) -> type[BaseModel]:

@@ -60,6 +60,8 @@ def queue(tenant: Tenant, investigation_ids: list[int]) -> None:
 
 def queue_leading(tenant: Tenant, cases: set[int]) -> None:
     """Queues these cases' first episodes, in place of waiting ones that have been overtaken."""
+    if not settings.AISOC_DEBATE_PER_CASE:
+        return
     leading = _leading(tenant, cases)
     overtaken = waiting(tenant).filter(reason=LEADING, attempts=0, episode__case__in=cases)
     overtaken.exclude(parent__in=leading).delete()

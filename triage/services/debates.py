@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 
 from django.conf import settings
 
@@ -23,7 +24,8 @@ from triage.llm.failures import Abandoned, ModelFailure
 from triage.llm.model import Model
 from triage.models import Investigation
 from triage.services import leases, tables, verdicts
-from triage.services.agenda import NotDebatable, model_is_on, queue, request_debate, waiting
+from triage.services.agenda import NotDebatable, model_is_on, queue, queue_leading, request_debate, waiting
+from triage.services.authority import standing
 from triage.store import ledgers
 
 __all__ = ["NotDebatable", "debate_next", "drain", "model_state", "queue", "request_debate", "waiting"]
@@ -142,11 +144,20 @@ class _Run:
             self._fail(fault)
         else:
             configured.breaker.reset()
-            authority = Authority.ADVICE
-            closing = Ledger(self.entries)
-            self._finish(
-                closing, gate.weigh(counted_decision(closing), self.entries, verdict, authority), authority
-            )
+            self._weigh(verdict, self.model)
+
+    def _weigh(self, verdict: Entry, model: Model) -> None:
+        tenant, closing = self.row.tenant, Ledger(self.entries)
+        digest = cache(model.digest)
+        standing(tenant, model.name, digest)  # fetches the digest, if it matters, before the transaction
+        with leases.writing(self.row):
+            trust = standing(tenant, model.name, digest)
+            weigh = partial(gate.weigh, counted_decision(closing), self.entries, verdict)
+            notes = {"shadow": weigh(Authority.GRANT).disposition} if trust.shadow else {}
+            case = self.row.episode.case_id
+            self._finish(closing, weigh(trust.authority), trust.authority, standing=trust.text, **notes)
+            if case and trust.authority == Authority.GRANT and settings.AISOC_DEBATE == "kept":
+                queue_leading(tenant, {case})  # what the model lowered makes room for the next
 
     def _fail(self, fault: ModelFailure) -> None:
         closing = Ledger(self.entries)
@@ -155,12 +166,14 @@ class _Run:
             self.row.notice = f"{fault} {STANDS}"
         self._finish(closing, counted_decision(closing), Authority.NONE)
 
-    def _finish(self, closing: Ledger, decision: Decision, authority: Authority) -> None:
+    def _finish(self, closing: Ledger, decision: Decision, authority: Authority, **notes: str) -> None:
         """The last entries are stored with the verdict, so a ledger is never closed twice."""
         row = self.row
         latest = [entry.data["p_attack"] for entry in closing if "p_attack" in entry.data][-1]
         row.p_attack = self.counted.p_attack if authority == Authority.NONE else latest
-        decision.record(closing, authority=authority.value, p_attack=row.p_attack, prompts=prompts.VERSION)
+        decision.record(
+            closing, authority=authority.value, p_attack=row.p_attack, prompts=prompts.VERSION, **notes
+        )
         row.disposition, row.reason, row.hypothesis = (
             decision.disposition,
             decision.text,

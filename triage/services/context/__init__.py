@@ -10,9 +10,10 @@ from datetime import datetime
 
 from aisoc.tenancy.models import Tenant
 from triage.evidence.subject import Adviser
-from triage.services.context import estate, memory, priors, runbooks, skills
+from triage.services.context import estate, memory, pause, priors, runbooks, skills
 
 SOURCES: dict[str, Callable[[Tenant, datetime], Adviser | None]] = {
+    "pause": pause.source,
     "estate": estate.source,
     "memory": memory.source,
     "priors": priors.source,

@@ -1,0 +1,93 @@
+"""A lead's page on the model's authority, and the dismissals that analysts check."""
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST, require_safe
+
+from aisoc.tenancy.access import Caller, page
+from aisoc.tenancy.models import Role
+from aisoc.tenancy.paging import paged
+from triage.evaluation import model_check, oversight
+from triage.models.authority import Grant, ModelCheck, Switch
+from triage.services import agenda, authority, debates, spot_checks, switches
+
+
+@require_safe
+@page(Role.LEAD)
+def model(request: HttpRequest, caller: Caller) -> HttpResponse:
+    tenant = caller.tenant
+    state = debates.model_state(tenant)
+    checks = ModelCheck.objects.filter(tenant=tenant).order_by("-pk")[:5]
+    context = {
+        "state": state,
+        "standing": authority.standing(tenant, state.name, lambda: state.digest),
+        "grant": authority.current_grant(tenant),
+        "last_grant": Grant.objects.filter(tenant=tenant).order_by("pk").last(),
+        "checks": [(one, model_check.findings(one.report), authority.shortfalls(one)) for one in checks],
+        "paused": switches.switched_on(tenant, switches.PAUSE),
+        "shadow": switches.switched_on(tenant, switches.SHADOW),
+        "shadow_record": oversight.shadow_record(tenant),
+        "misses": oversight.miss_rate(tenant),
+        "failed": agenda.failed(tenant).count(),
+    }
+    return render(request, "model/model.html", context)
+
+
+@require_POST
+@page(Role.LEAD)
+def grant(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    try:
+        authority.grant(caller, caller.access(ModelCheck, pk))
+    except authority.Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect("model")
+
+
+@require_POST
+@page(Role.LEAD)
+def revoke(request: HttpRequest, caller: Caller) -> HttpResponse:
+    authority.revoke(caller)
+    return redirect("model")
+
+
+@require_POST
+@page(Role.LEAD)
+def switch(request: HttpRequest, caller: Caller) -> HttpResponse:
+    name, on = request.POST.get("name", ""), request.POST.get("on")
+    if name not in Switch.Name.values or on not in ("0", "1"):
+        raise BadRequest("Name a switch, and whether it is to be on.")
+    switches.switch(caller, name, on == "1")
+    return redirect("model")
+
+
+@require_POST
+@page(Role.LEAD)
+def retry(request: HttpRequest, caller: Caller) -> HttpResponse:
+    messages.success(request, f"Debates queued again: {agenda.retry_failed(caller)}.")
+    return redirect("model")
+
+
+@require_safe
+@page(Role.ANALYST)
+def sample(request: HttpRequest, caller: Caller) -> HttpResponse:
+    rows = (
+        spot_checks.recent(caller.tenant)
+        .select_related("episode__rule", "episode__host", "episode__investigation")
+        .order_by(F("verdict").asc(nulls_first=True), "-day", "pk")
+    )
+    context = {"page": paged(request, rows), "misses": oversight.miss_rate(caller.tenant)}
+    return render(request, "model/spot_checks.html", context)
+
+
+urlpatterns = [
+    path("model/", model, name="model"),
+    path("model/checks/<int:pk>/grant/", grant, name="model-grant"),
+    path("model/revoke/", revoke, name="model-revoke"),
+    path("model/switch/", switch, name="model-switch"),
+    path("model/retry/", retry, name="model-retry"),
+    path("spot-checks/", sample, name="spot-checks"),
+]
