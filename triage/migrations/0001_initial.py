@@ -495,6 +495,65 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ModelCheck",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("model", models.CharField(max_length=200)),
+                ("digest", models.CharField(max_length=100)),
+                ("prompts", models.IntegerField()),
+                ("source", models.TextField()),
+                ("made_at", models.DateTimeField(auto_now_add=True)),
+                ("passed", models.BooleanField()),
+                ("episodes", models.IntegerField()),
+                ("attacks", models.IntegerField()),
+                ("missed", models.IntegerField()),
+                ("report", models.JSONField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("author", models.CharField(max_length=200)),
+                ("known_at", models.DateTimeField(auto_now_add=True)),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("retired_because", models.TextField(blank=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+                (
+                    "basis",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="grants",
+                        to="triage.modelcheck",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="RejectedRecord",
             fields=[
                 (
@@ -661,6 +720,35 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="SpotCheck",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("through", models.BigIntegerField()),
+                ("extra", models.BooleanField(default=False)),
+                (
+                    "episode",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="spot_checks",
+                        to="triage.episode",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="StoredAlert",
             fields=[
                 (
@@ -700,6 +788,30 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Switch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(choices=[("pause", "Pause"), ("shadow", "Shadow")], max_length=16)),
+                ("author", models.CharField(max_length=200)),
+                ("known_at", models.DateTimeField(auto_now_add=True)),
+                ("retired_at", models.DateTimeField(null=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="TableVersion",
@@ -746,6 +858,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="mention",
             index=models.Index(fields=["tenant", "value"], name="triage_ment_tenant__203155_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="grant",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("retired_at", None)), fields=("tenant",), name="one_grant"
+            ),
         ),
         migrations.AddConstraint(
             model_name="rejectedrecord",
@@ -808,6 +926,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("strong", True)), fields=["tenant", "end"], name="strong_episodes"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="spotcheck",
+            index=models.Index(fields=["tenant", "day"], name="triage_spot_tenant__fd05e4_idx"),
         ),
         migrations.AddConstraint(
             model_name="storedalert",

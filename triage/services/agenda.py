@@ -148,6 +148,7 @@ def _leading(tenant: Tenant, cases: set[int]) -> list[int]:
 
 def _add(tenant: Tenant, counted_ids: Iterable[int], reason: str) -> None:
     fresh = Investigation.objects.filter(tenant=tenant, pk__in=counted_ids, debates=None)
+    fresh = fresh.exclude(gate_rule="cleared")  # a person has judged this very activity
     Investigation.objects.bulk_create(
         _pending(counted, reason) for counted in fresh.order_by("pk") if debatable(counted)
     )
