@@ -1,6 +1,5 @@
 """The routes under /api/v1/kb/."""
 
-from dataclasses import asdict
 from typing import Any
 
 from django.urls import path
@@ -9,56 +8,20 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from aisoc.tenancy.api import ApiView
+from aisoc.tenancy.api import ApiList, ApiView
 from aisoc.tenancy.models import Role
-from kb.models.runbooks import Kind
+from kb.models.runbooks import Chunk, Document, Version
 from kb.runbooks import files, library, retrieval
 from kb.runbooks.readers import READERS, suffix
-
-
-class KbIngestSerializer(serializers.Serializer):
-    file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), required=False)
-    text = serializers.CharField(required=False, trim_whitespace=False, help_text="Instead of files.")
-    content = serializers.CharField(required=False, trim_whitespace=False, help_text="Same as `text`.")
-    title = serializers.CharField(required=False, max_length=200, help_text="Overrides the text's own.")
-    kind = serializers.ChoiceField(Kind.values, required=False)
-
-    def get_fields(self) -> dict[str, serializers.Field]:
-        # A class attribute of this name would hide the serializer's own.
-        source = serializers.CharField(required=False, max_length=255, help_text="The text's file name.")
-        return {**super().get_fields(), "source": source}
-
-
-class KbOutcomeSerializer(serializers.Serializer):
-    path = serializers.CharField()
-    status = serializers.ChoiceField(["added", "updated", "unchanged", "skipped", "rejected"])
-    document_id = serializers.CharField(source="version.document_id", allow_null=True)
-    version = serializers.IntegerField(source="version.number", allow_null=True)
-    title = serializers.CharField(source="version.title", allow_null=True)
-    reason = serializers.CharField()
-
-
-class KbIngestedSerializer(serializers.Serializer):
-    documents = KbOutcomeSerializer(many=True)
-    rejected = KbOutcomeSerializer(many=True)
-    skipped = KbOutcomeSerializer(many=True)
-
-
-class KbQuerySerializer(serializers.Serializer):
-    text = serializers.CharField(required=False)
-    query = serializers.CharField(required=False, help_text="Same as `text`.")
-    limit = serializers.IntegerField(default=10, min_value=1, max_value=100)
-    kinds = serializers.ListField(child=serializers.ChoiceField(Kind.values), default=list)
-
-
-class KbPassageSerializer(serializers.Serializer):
-    """For the schema: the fields of `retrieval.Passage`."""
-
-    def get_fields(self) -> dict[str, serializers.Field]:
-        types = retrieval.Passage.__annotations__
-        return {
-            n: serializers.IntegerField() if t is int else serializers.CharField() for n, t in types.items()
-        }
+from kb.runbooks.serializers import (
+    DocumentIngestSerializer,
+    DocumentSerializer,
+    DocumentsIngestedSerializer,
+    DocumentTextSerializer,
+    PassageQuerySerializer,
+    PassageSerializer,
+    RefusedSerializer,
+)
 
 
 def _valid(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
@@ -70,10 +33,13 @@ def _valid(serializer: type[serializers.Serializer], request: Request) -> dict[s
 class Ingest(ApiView):
     role = Role.ADMIN
 
-    @extend_schema(request=KbIngestSerializer, responses=dict.fromkeys((200, 201, 400), KbIngestedSerializer))
+    @extend_schema(
+        request=DocumentIngestSerializer,
+        responses=dict.fromkeys((200, 201, 400), DocumentsIngestedSerializer),
+    )
     def post(self, request: Request) -> Response:
         """Ingests uploaded files, or one text. The status is 400 only if nothing could be read."""
-        given = _valid(KbIngestSerializer, request)
+        given = _valid(DocumentIngestSerializer, request)
         uploads = [upload for _, some in request.FILES.lists() for upload in some]
         text = given.get("text") or given.get("content")
         if bool(uploads) == bool(text):
@@ -90,21 +56,73 @@ class Ingest(ApiView):
         }
         changed = any(outcome.status in ("added", "updated") for outcome in outcomes)
         status = 201 if changed else 200 if report["documents"] else 400
-        return Response(KbIngestedSerializer(report).data, status)
+        return Response(DocumentsIngestedSerializer(report).data, status)
 
 
 class Query(ApiView):
     role = Role.ANALYST
 
-    @extend_schema(request=KbQuerySerializer, responses=KbPassageSerializer(many=True))
+    @extend_schema(request=PassageQuerySerializer, responses=PassageSerializer(many=True))
     def post(self, request: Request) -> Response:
         """The chunks that are about the text, best first, by the ranking that triage uses."""
-        given = _valid(KbQuerySerializer, request)
+        given = _valid(PassageQuerySerializer, request)
         text = given.get("text") or given.get("query")
         if not text:
             raise serializers.ValidationError({"text": ["Say what to search for."]})
         found = retrieval.search(self.caller.tenant, text, given["limit"], given["kinds"])
-        return Response([asdict(passage) for passage in found])
+        return Response(PassageSerializer(found, many=True).data)
 
 
-urlpatterns = [path("ingest", Ingest.as_view()), path("query", Query.as_view())]
+class Documents(ApiList):
+    """The documents in use."""
+
+    queryset = Version.objects.filter(retired_at=None).select_related("document").order_by("document")
+    serializer_class = DocumentSerializer
+    filterset_fields = ["kind"]
+
+
+class OneDocument(ApiView):
+    roles = {"GET": Role.ANALYST}
+
+    @extend_schema(responses=DocumentTextSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """The latest version, with its text."""
+        latest = self.caller.access(Document, pk).versions.latest("number")
+        return Response(DocumentTextSerializer(latest).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        """Takes the document out of use. Its citations still open."""
+        library.remove(self.caller, self.caller.access(Document, pk))
+        return Response(status=204)
+
+
+class OneChunk(ApiView):
+    role = Role.ANALYST
+
+    @extend_schema(responses=PassageSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        """The text that a citation names, even after an edit or a removal."""
+        found = retrieval.chunks_by_id(self.caller.tenant, [self.caller.access(Chunk, pk).pk])
+        return Response(PassageSerializer(found[pk]).data)
+
+
+class Refused(ApiList):
+    """The chunks that triage refuses, because they try to instruct a model."""
+
+    role = Role.ADMIN
+    serializer_class = RefusedSerializer
+    filter_backends = []
+
+    def get_queryset(self) -> Any:
+        return retrieval.refused(self.caller.tenant)
+
+
+urlpatterns = [
+    path("ingest", Ingest.as_view()),
+    path("query", Query.as_view()),
+    path("documents", Documents.as_view()),
+    path("documents/<int:pk>", OneDocument.as_view()),
+    path("chunks/<int:pk>", OneChunk.as_view()),
+    path("refused", Refused.as_view()),
+]

@@ -5,16 +5,20 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
+from zipfile import BadZipFile
 
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
+from kb.runbooks import archives
 from kb.runbooks.readers import READERS, suffix
+from kb.runbooks.readers.base import Unreadable
 
+_GZIP = b"\x1f\x8b"
 _NOT_GUIDANCE = {"license", "licence", "copying", "notice"}
 
 
@@ -39,7 +43,7 @@ def from_paths(paths: Iterable[str | Path]) -> Iterator[File]:
 def from_stream(path: str, stream: IO[bytes]) -> Iterator[File]:
     limit = settings.AISOC_KB_MAX_FILE_MB << 20
     data = stream.read(limit + 1)
-    if data.startswith(b"\x1f\x8b") and len(data) <= limit:
+    if data.startswith(_GZIP) and len(data) <= limit:
         try:
             path, data = path.removesuffix(".gz"), gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
         except (OSError, EOFError, zlib.error) as error:
@@ -47,6 +51,8 @@ def from_stream(path: str, stream: IO[bytes]) -> Iterator[File]:
             return
     if len(data) > limit:
         yield File(path, problem=f"it is over the limit of {limit >> 20} MB (AISOC_KB_MAX_FILE_MB)")
+    elif suffix(path) == ".zip":
+        yield from _archive(path, data)
     else:
         yield File(path, data)
 
@@ -56,6 +62,13 @@ def from_uploads(uploads: Iterable[UploadedFile]) -> Iterator[File]:
         yield from from_stream(upload.name or "", upload)
 
 
+def from_folder_upload(uploads: Sequence[UploadedFile], paths: object) -> Iterator[File]:
+    known = paths if isinstance(paths, list) and len(paths) == len(uploads) else [u.name for u in uploads]
+    for upload, path in zip(uploads, map(str, known), strict=True):
+        reason = reason_to_skip(path)
+        yield from [File(path, skipped=reason)] if reason else from_stream(path, upload)
+
+
 def reason_to_skip(path: str) -> str:
     """For a file that was not named itself, but came with its folder."""
     name = PurePosixPath(path.removesuffix(".gz"))
@@ -63,7 +76,33 @@ def reason_to_skip(path: str) -> str:
         return "a hidden file"
     if name.stem.lower() in _NOT_GUIDANCE:
         return "a licence"
-    return "" if suffix(name.name) in READERS else "not a document"
+    return "" if suffix(name.name) in (*READERS, ".zip") else "not in a format that is read"
+
+
+def _archive(path: str, data: bytes) -> Iterator[File]:
+    try:
+        archive = archives.opened(data)
+    except Unreadable as error:
+        yield File(path, problem=str(error))
+        return
+    entries = sorted((entry for entry in archive.infolist() if not entry.is_dir()), key=lambda e: e.filename)
+    if not entries:
+        yield File(path, problem="the archive is empty")
+    for entry in entries:
+        name = entry.filename.replace("\\", "/")
+        inner = f"{path}/{name}"
+        if reason := reason_to_skip(name):
+            yield File(inner, skipped=reason)
+            continue
+        try:
+            with archive.open(entry) as stream:
+                # Archives within archives would multiply the limit.
+                if suffix(name) == ".zip" or stream.peek(2).startswith(_GZIP):  # type: ignore[attr-defined]
+                    yield File(inner, problem="it is an archive within an archive; ingest it by itself")
+                else:
+                    yield from from_stream(inner, stream)
+        except (BadZipFile, EOFError, zlib.error, NotImplementedError, ValueError) as error:
+            yield File(inner, problem=f"the archive is damaged ({error})")
 
 
 def _folder(root: Path) -> Iterator[File]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -17,7 +18,7 @@ from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Tenant
 from aisoc.tenancy.services import log_change
 from kb.models.runbooks import Chunk, Document, Kind, Version
-from kb.runbooks import files, readers
+from kb.runbooks import files, readers, retrieval
 from kb.runbooks.chunking import SEPARATOR, Outline, Piece, outline
 from kb.runbooks.readers.base import Content, Unreadable
 from kb.runbooks.terms import Fields, named_in_code, terms
@@ -38,6 +39,11 @@ class Outcome:
     version: Version | None = None
     reason: str = ""
 
+    @cached_property
+    def refused(self) -> int:
+        """How many of its chunks triage will refuse."""
+        return len(retrieval.refused(self.version.tenant, self.version)) if self.version else 0
+
 
 def latest_versions(tenant: Tenant) -> QuerySet[Version]:
     """One a document, by title. That of a removed document is retired."""
@@ -57,7 +63,7 @@ def ingest(
     """Commits each file by itself. With no `kind`, a document keeps its own and a new one is a runbook."""
     taken: set[int] = set()
     for file in found:
-        path = _clean(file.path)
+        path = clean(file.path)
         if file.skipped or file.problem:
             yield Outcome(
                 path, "skipped" if file.skipped else "rejected", reason=file.skipped or file.problem
@@ -94,7 +100,7 @@ def save(
     taken: Collection[int] = (),
 ) -> Outcome:
     """Stores a new version, unless nothing changed. Text that came with no path is named after its title."""
-    text, path = _clean(content.markdown).strip("\n").rstrip(), _clean(path)
+    text, path = clean(content.markdown).strip("\n").rstrip(), clean(path)
     if len(text) > MAX_TEXT:
         raise Unreadable(f"it has over {MAX_TEXT:,} characters of text; split it into several documents")
     parts = outline(text)
@@ -102,12 +108,15 @@ def save(
         raise Unreadable("it has no text")
     name = PurePosixPath(path).stem
     title = title or parts.title or content.title or re.sub(r"[-_]+", " ", name) or text.split("\n")[0]
-    title = " ".join(_clean(title).split())[:200] or "Untitled"
+    title = " ".join(clean(title).split())[:200] or "Untitled"
     path = path or f"{slugify(title, allow_unicode=True) or 'untitled'}.md"
     indexed = [_index(title, name, parts, piece) for piece in parts.pieces]
     with transaction.atomic():
         _lock(caller.tenant)
         document = document or _document_for(caller.tenant, path, title, taken)
+        if document.pk is None:
+            document.source, document.path = PurePosixPath(path).name[-255:], path
+            document.save()
         last = document.versions.order_by("number").last()
         kind = Kind(kind or (last.kind if last else Kind.RUNBOOK))
         if last and not last.retired_at and (last.text, last.title, last.kind) == (text, title, kind):
@@ -133,6 +142,12 @@ def save(
     return Outcome(path, "updated" if last else "added", version)
 
 
+def restore(caller: Caller, version: Version) -> Outcome:
+    """Brings an old text back as a new version, so that history shows when it was out of use."""
+    document, content = version.document, Content(version.text)
+    return save(caller, document.path, content, version.kind, title=version.title, document=document)
+
+
 @transaction.atomic
 def remove(caller: Caller, document: Document) -> None:
     """Takes a document out of search and triage. Its versions stay, for the verdicts that cite them."""
@@ -152,13 +167,14 @@ def _document_for(tenant: Tenant, path: str, title: str, taken: Collection[int])
     namesakes = Document.objects.filter(tenant=tenant, source=source).order_by("pk")
     free = namesakes.exclude(pk__in=[pk for pk in namesakes.values_list("pk", flat=True) if pk in taken])
     found = free.filter(path=path).first() or free.filter(versions__title=title).first()
-    found = found or Document(tenant=tenant, source=source)
-    found.path = path
-    found.save()
-    return found
+    if found and found.path != path:
+        found.path = path
+        found.save()
+    return found or Document(tenant=tenant)
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
+    """Without what PostgreSQL refuses and what a terminal obeys."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")
     return _CONTROL.sub("", text).encode(errors="replace").decode()
 

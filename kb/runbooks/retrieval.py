@@ -74,6 +74,13 @@ def for_triage(tenant: Tenant, text: str, as_of: datetime) -> Retrieved:
     return Retrieved(chunks, refused, after_cutoff, as_of)
 
 
+def refused(tenant: Tenant, version: Version | None = None) -> list[Passage]:
+    """The chunks in use that triage would refuse, in the whole library or in one version."""
+    chunks = Chunk.objects.filter(tenant=tenant, version__retired_at=None, version__kind__in=TRIAGE_KINDS)
+    chunks = chunks.filter(version=version) if version else chunks
+    return [passage for passage in passages(chunks.order_by("pk")) if passage.instruction]
+
+
 def chunks_by_id(tenant: Tenant, ids: Iterable[int]) -> dict[int, Passage]:
     """Stored chunks in the order asked for, retired ones too. An unknown id is left out."""
     wanted = list(ids)

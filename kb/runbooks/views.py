@@ -53,6 +53,7 @@ def documents(request: HttpRequest, caller: Caller) -> HttpResponse:
         "text": text,
         "kind": kind,
         "kinds": Kind.choices,
+        "refused": len(retrieval.refused(caller.tenant)) if caller.is_admin else 0,
     }
     return render(request, "kb/documents.html", context)
 

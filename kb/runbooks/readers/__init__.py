@@ -1,18 +1,23 @@
 """One reader a format: bytes in, Markdown out."""
 
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import PurePosixPath
 
-from kb.runbooks.readers import text
 from kb.runbooks.readers.base import Content, Unreadable
 
-READERS: dict[str, Callable[[bytes], Content]] = {
-    ".md": text.read,
-    ".markdown": text.read,
-    ".txt": text.read,
-    ".text": text.read,
-    ".rst": text.read,
+# Modules, imported on first use: their libraries would slow the start of every command.
+READERS = {
+    ".md": "text",
+    ".markdown": "text",
+    ".txt": "text",
+    ".text": "text",
+    ".rst": "text",
+    ".html": "html",
+    ".htm": "html",
+    ".pdf": "pdf",
+    ".docx": "word",
 }
+_SIGNATURES = {b"%PDF-": "pdf", b"PK\x03\x04": "word", b"<!DOCTYPE html": "html", b"<!doctype html": "html"}
 
 
 def suffix(name: str) -> str:
@@ -20,7 +25,13 @@ def suffix(name: str) -> str:
 
 
 def read(name: str, data: bytes) -> Content:
-    reader = READERS.get(suffix(name) or ".txt")
-    if reader is None:
-        raise Unreadable(f"{suffix(name)} files are not read; use one of {', '.join(READERS)}")
-    return reader(data)
+    if suffix(name) and suffix(name) not in READERS:
+        raise Unreadable(f"{suffix(name)} files are not read; save it as Markdown, text, HTML, PDF or DOCX")
+    evident = next((module for start, module in _SIGNATURES.items() if data.startswith(start)), None)
+    reader = import_module(f"{__name__}.{evident or READERS.get(suffix(name), 'text')}")
+    try:
+        return reader.read(data)
+    except Unreadable:
+        raise
+    except Exception as error:  # the parsers raise all sorts of errors on a damaged file
+        raise Unreadable(f"it is damaged, or not what its name says ({str(error)[:100]!r})") from error
