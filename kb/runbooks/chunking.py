@@ -15,6 +15,11 @@ SEPARATOR = " > "
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")
+_OPENING_SECTION = re.compile(
+    r"[\d. ]*(?:abstract|background|(?:table of )?contents|description|goals?|introduction|objectives?"
+    r"|overview|purpose|scope|(?:executive )?summary):?",
+    re.IGNORECASE,
+)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,8000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 
 
@@ -64,8 +69,8 @@ def outline(markdown: str) -> Outline:
             levels.append(level)
     if text.strip():
         finish()
-    # A first heading with equals further down is only the first section.
-    leads = bool(levels) and all(level > levels[0] for level in levels[1:])
+    leads = bool(levels) and levels[0] == min(levels) and not _OPENING_SECTION.fullmatch(first)
+    leads = leads and (levels[0] == 1 or levels.count(levels[0]) == 1)
     title = stated.get("title")
     result.title = _plain(title.split(" | ")[0]) if isinstance(title, str) else first if leads else ""
     return result

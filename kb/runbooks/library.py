@@ -106,8 +106,8 @@ def save(
     parts = outline(text)
     if not parts.pieces:
         raise Unreadable("it has no text")
-    name = PurePosixPath(path).stem
-    title = title or parts.title or content.title or re.sub(r"[-_]+", " ", name) or text.split("\n")[0]
+    name = re.sub(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])|-(?!\d)", " ", PurePosixPath(path).stem)
+    title = title or content.title or parts.title or name or text.split("\n")[0]
     title = " ".join(clean(title).split())[:200] or "Untitled"
     path = path or f"{slugify(title, allow_unicode=True) or 'untitled'}.md"
     indexed = [_index(title, name, parts, piece) for piece in parts.pieces]
@@ -181,7 +181,7 @@ def clean(text: str) -> str:
 
 def _index(title: str, name: str, parts: Outline, piece: Piece) -> dict[str, str]:
     headings = [heading for heading in piece.headings if heading not in (title, parts.title)]
-    subject = [title, name.replace("_", " "), *parts.keywords]
+    subject = [title, name, *parts.keywords]
     fields = Fields(
         # The full stops keep the end of one keyword and the start of the next from reading as a phrase.
         subject=[term for phrase in subject for term in (*terms(phrase), ".")],

@@ -8,4 +8,4 @@ class Unreadable(Exception):
 @dataclass(frozen=True)
 class Content:
     markdown: str
-    title: str = ""  # from the file's own properties; one that the text states wins
+    title: str = ""  # if the format marks one; else it comes from the Markdown or the file's name

@@ -29,5 +29,5 @@ def to_markdown(page: Tag) -> str:
 
 def read(data: bytes) -> Content:
     page = BeautifulSoup(decode(data), "html.parser")
-    title = page.title.get_text() if page.title else ""
+    title = page.title.get_text() if page.title and not page.h1 else ""
     return Content(to_markdown(page.main or page), title)

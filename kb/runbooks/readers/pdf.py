@@ -49,7 +49,7 @@ def read(data: bytes) -> Content:
     # The title in a file's properties is often that of the template it was made from.
     largest = max((line.size for line in pages[0]), default=0)
     cover = [line.text for line in pages[0] if line.size == largest]
-    return Content(markdown, " ".join(cover) if len(cover) < min(4, len(pages[0])) else "")
+    return Content(markdown, " ".join(cover) if len(cover) < min(5, len(pages[0])) else "")
 
 
 def _lines(page: PageObject) -> list[_Line]:
