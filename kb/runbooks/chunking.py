@@ -11,7 +11,6 @@ from markdown_it.token import Token
 
 MAX_CHUNK = 1200
 MAX_HEADING = 200
-SEPARATOR = " > "
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")

@@ -19,15 +19,14 @@ from aisoc.tenancy.models import Tenant
 from aisoc.tenancy.services import log_change
 from kb.models.runbooks import Chunk, Document, Kind, Version
 from kb.runbooks import files, readers, retrieval
-from kb.runbooks.chunking import SEPARATOR, Outline, Piece, outline
+from kb.runbooks.chunking import outline
+from kb.runbooks.indexing import index
 from kb.runbooks.readers.base import Content, Unreadable
-from kb.runbooks.terms import Fields, named_in_code, terms
 
 STARTERS = Path(__file__).parent / "starters"
 MAX_TEXT = 2_000_000
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
-_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ def save(
     title = title or content.title or parts.title or name or text.split("\n")[0]
     title = " ".join(clean(title).split())[:200] or "Untitled"
     path = path or f"{slugify(title, allow_unicode=True) or 'untitled'}.md"
-    indexed = [_index(title, name, parts, piece) for piece in parts.pieces]
+    indexed = index(title, name, parts)
     with transaction.atomic():
         _lock(caller.tenant)
         document = document or _document_for(caller.tenant, path, title, taken)
@@ -177,21 +176,3 @@ def clean(text: str) -> str:
     """Without what PostgreSQL refuses and what a terminal obeys."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")
     return _CONTROL.sub("", text).encode(errors="replace").decode()
-
-
-def _index(title: str, name: str, parts: Outline, piece: Piece) -> dict[str, str]:
-    headings = [heading for heading in piece.headings if heading not in (title, parts.title)]
-    subject = [title, name, *parts.keywords]
-    fields = Fields(
-        # The full stops keep the end of one keyword and the start of the next from reading as a phrase.
-        subject=[term for phrase in subject for term in (*terms(phrase), ".")],
-        heading=terms("\n".join(headings)),
-        names=named_in_code(piece.text),
-        body=terms(_LINK_TARGET.sub("]", piece.text)) + _techniques_linked(piece.text),
-    )
-    return {"heading": SEPARATOR.join(headings) or title, "text": piece.text, "terms": fields.pack()}
-
-
-def _techniques_linked(text: str) -> list[str]:
-    """Of a link's address only an ATT&CK id says what the text is about."""
-    return terms(" ".join(re.findall(r"\bT\d{4}(?:/\d{3})?\b", " ".join(_LINK_TARGET.findall(text)))))

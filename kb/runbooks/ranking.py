@@ -6,22 +6,26 @@ Sharing a word with an alert's title does not make a chunk relevant, so a chunk 
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from kb.runbooks import vocabulary
-from kb.runbooks.terms import Fields, is_indicator, parent_techniques, terms
+from kb.runbooks.terms import BREAK, Fields, is_indicator, parent_techniques, terms
 
 MAX_QUERY_CHARACTERS = 4000
 MAX_QUERY_TERMS = 64
 COVERAGE = 0.7  # the share of a query's weight that a chunk must hold, lacking any other reason
+NEARBY = 4  # other words that may stand between them
 TYPICAL_LENGTH = 80
 SAME_DOCUMENT = 0.9  # each further chunk of a document counts for less, so a second runbook gets a place
 
 _COMMON = frozenset(terms(vocabulary.COMMON))
 _AMBIGUOUS = frozenset(terms(vocabulary.AMBIGUOUS))
+_FILLER = frozenset(terms(vocabulary.FILLER))
+_THREATS = [tuple(terms(name)) for name in vocabulary.THREATS.split(",")]
+_THEMES = frozenset(terms(vocabulary.THEMES))
 _PRACTICAL = frozenset(terms(vocabulary.PRACTICAL))
 _PERIPHERAL = frozenset(terms(vocabulary.PERIPHERAL))
 
@@ -37,6 +41,7 @@ class Query:
     parents: frozenset[str]
     telling: frozenset[str]  # words that name a topic by themselves
     pairs: frozenset[tuple[str, str]]
+    names: list[tuple[str, ...]]  # threats, and pairs of telling words such as a product's name
 
     @classmethod
     def parse(cls, text: str) -> "Query":
@@ -44,9 +49,13 @@ class Query:
         found = terms(text, query=True)
         indicators = frozenset([term for term in found if is_indicator(term)][:MAX_QUERY_TERMS])
         words = [term for term in found if not is_indicator(term)][:MAX_QUERY_TERMS]
+        words = [word for word in words if word not in _FILLER] or ([] if indicators else words)
         telling = frozenset(w for w in words if not _common(w) and w not in _AMBIGUOUS and len(w) > 1)
         parents = frozenset(parent_techniques(text)[:MAX_QUERY_TERMS]) - indicators
-        return cls(words, indicators, parents, telling, frozenset(pairwise(words)))
+        pairs = frozenset(pairwise(words))
+        names = [threat for threat in _THREATS if _holds(words, threat)]
+        names += [pair for pair in pairs if telling.issuperset(pair)]
+        return cls(words, indicators, parents, telling, pairs, names)
 
     @property
     def terms(self) -> frozenset[str]:
@@ -89,39 +98,56 @@ def _best_first(scored: tuple[float, Candidate]) -> tuple[float, int]:
 
 def _reasons(query: Query, chunk: Fields, found: frozenset[str], weights: dict[str, float]) -> float:
     """Zero unless the chunk is about something that the query names."""
-    subject = set(query.telling.intersection(chunk.subject))
-    subject.update(*query.pairs.intersection(pairwise(chunk.subject)))
-    section = set(query.telling.intersection(chunk.heading)) | _phrases(query, chunk.heading)
-    passing = set(query.telling.intersection(chunk.names)) | _phrases(query, chunk.body)
 
-    def weigh(some: set[str] | frozenset[str]) -> float:
+    def weigh(some: Iterable[str]) -> float:
         return math.fsum(weights[term] for term in some)  # exact, so the order of a set cannot matter
 
+    subject = set(query.telling.intersection(chunk.subject))
+    subject.update(*query.pairs.intersection(pairwise(chunk.subject)))
+    section = _named(query, chunk.heading) | _THEMES.intersection(query.words, chunk.heading)
+    for heading in _runs(chunk.heading):
+        if len(heading) > 1 and _holds(query.words, heading):
+            section.update(heading)
+    passing = set() if _PERIPHERAL.intersection(chunk.heading) else _named(query, chunk.body)
     return (
-        4 * weigh(query.indicators & found)
-        + 2 * weigh((query.indicators | query.parents).intersection(chunk.subject))
-        + 3 * weigh(subject)
-        + 1.5 * weigh(section - subject)
-        + 0.5 * weigh(passing | (query.parents & found))
+        4 * weigh(subject)
+        + 3 * weigh(query.indicators & found)
+        + 3 * weigh((query.indicators | query.parents).intersection(chunk.subject))
+        + 2 * weigh(section - subject)
+        + 0.5 * weigh(passing)
         + (weigh(found) if _covers(query, chunk, found, weights) else 0)
     )
 
 
-def _phrases(query: Query, field: list[str]) -> set[str]:
-    shared = query.pairs.intersection(pairwise(field))
-    return {term for pair in shared if not all(map(_common, pair)) for term in pair}
+def _named(query: Query, field: list[str]) -> set[str]:
+    """The query's threats, and its pairs of telling words, that the field has too."""
+    return {term for name in query.names if _holds(field, name) for term in name}
 
 
 def _covers(query: Query, chunk: Fields, found: frozenset[str], weights: dict[str, float]) -> bool:
+    """Whether the chunk says most of what the query says."""
     words = set(query.words)
-    if not words:
+    held = words & found
+    if not held or sum(weights[w] for w in sorted(held)) < COVERAGE * sum(weights[w] for w in sorted(words)):
         return False
-    if all(map(_common, words & found)):
-        # Common words turn up together by chance, so they count only all at once and side by side.
-        run = f" {' '.join(query.words)} "
-        return words <= found and any(run in f" {' '.join(field)} " for field in chunk)
-    held = math.fsum(weights[word] for word in words & found)
-    return held >= COVERAGE * math.fsum(weights[word] for word in words)
+    telling = len(held & query.telling)
+    if telling > 1 and query.telling <= held:
+        return True
+    # Other words turn up in one chunk by chance, so they count only when they stand together.
+    if not telling:
+        return any(_holds(field, query.words) for field in chunk)
+    needed = min(len(words) - 1, math.ceil(COVERAGE * len(words)))
+    above, width = words.intersection(chunk.subject + chunk.heading), len(query.words) + NEARBY
+    starts = [0, *(at for at, term in enumerate(chunk.body) if term in words)]
+    return any(len(above | words.intersection(chunk.body[at : at + width])) >= needed for at in starts)
+
+
+def _holds(field: Sequence[str], run: Sequence[str]) -> bool:
+    return run[0] in field and f" {' '.join(run)} " in f" {' '.join(field)} "
+
+
+def _runs(field: list[str]) -> list[list[str]]:
+    return [run.split() for run in " ".join(field).split(BREAK)]
 
 
 def _bm25(chunk: Fields, found: frozenset[str], weights: dict[str, float]) -> float:

@@ -11,6 +11,8 @@ import re2
 
 from kb.runbooks import vocabulary
 
+BREAK = "."  # keeps the end of one keyword or heading and the start of the next from reading as a phrase
+
 _INDICATOR = re2.compile(
     r"\bt\d{4}(?:[./]\d{3})?\b|\bcve-\d{4}-\d+|\b[0-9a-f]{32,128}\b"
     r"|\b\d{1,3}(?:\.\d{1,3}){3}\b|(?:\b[0-9a-f]{1,4})?(?::[0-9a-f]{0,4}){2,7}"
@@ -23,7 +25,6 @@ _PROGRAM = re.compile(r"(.+)\.(?:exe|dll|ps1|sh|py|bat)")
 _UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Chinese and Japanese have no spaces: a character is a word
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _MARKS = re.compile("[\u00ad\u0300-\u036f\u200b-\u200f\u2060\ufeff]")
-_CODE_WORD = re.compile(r"`([\w.-]{2,40})`")
 _STOP = frozenset(vocabulary.STOP.split())
 _ENDINGS = re.compile(r"(?<=...)(?:ation|ating|ated|ate|ing|(?<=[st])ion|ed|e)$")
 _EXACT = "0x0"
@@ -96,18 +97,11 @@ def parent_techniques(text: str) -> list[str]:
     return [_exact(parent) for parent in re.findall(r"\b(t\d{4})\.\d{3}\b", _fold(text))]
 
 
-def named_in_code(markdown: str) -> list[str]:
-    """Single words in backticks, which is how writers mark the names of tools and commands."""
-    found = (terms(word, query=True) for word in _CODE_WORD.findall(markdown))
-    return [term for name in found if sum(not is_indicator(term) for term in name) == 1 for term in name]
-
-
 class Fields(NamedTuple):
     """A chunk's terms, by where they stand."""
 
-    subject: list[str]  # the document's title, file name and keywords
+    subject: list[str]  # the document's title, file name, keywords and techniques
     heading: list[str]
-    names: list[str]
     body: list[str]
 
     def pack(self) -> str:

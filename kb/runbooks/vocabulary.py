@@ -29,7 +29,7 @@ analysis anomaly api application approach attack attacker attempt audit authenti
 behaviour best binary block call certificate change check client close cloud code command common company
 compromise computer config configuration connect connection contact content control create creation critical
 data database default delete denied detail detect detection device directory disable discovery dns document
-domain download email enable end endpoint engine entry environment error event exe execute execution
+domain download email enable end endpoint engine entry environment error event exe executable execute execution
 external fail false file find first folder found general generate generic get group guide handle handling
 high host http https id identify ids inbound incident index info information install instance internal
 invalid investigate investigation ip issue key known large level likely line linux list load local location
@@ -43,6 +43,21 @@ setting small software sop source ssl start state status step stop success summa
 system target tcp team test threat time tls tool traffic triage type udp unable unauthorized unexpected
 unknown unusual update url usage use used user using valid value version web website windows work write"""
 
+# Say only that something is an alert, or whose. A query leaves them out unless it has nothing else.
+FILLER = "alert detected et gpl observed possible potential sigma suricata suspicious sysmon wazuh"
+
+# Specific enough that one mention makes a chunk relevant, whatever its document is called.
+THREATS = """backdoor, beacon, bloodhound, botnet, brute force, cobalt strike, command injection,
+credential dumping, credential stuffing, cross site scripting, cryptominer, dcsync, ddos, defacement,
+denial of service, directory traversal, dns tunnel, golden ticket, impossible travel, kerberoasting,
+keylogger, lateral movement, log4shell, lsass, metasploit, meterpreter, mfa fatigue, mimikatz, nikto, nmap,
+pass the hash, pass the ticket, password spray, path traversal, phishing, port scan, privilege escalation,
+process injection, psexec, ransomware, reverse shell, rootkit, scheduled task, shadow copy, shellshock,
+sql injection, sqlmap, web shell, worm, xss"""
+
+# Often mentioned in passing, so they make a chunk relevant only from its heading.
+THEMES = "exfiltration lockout persistence reconnaissance scan sudo trojan virus"
+
 # These name a topic only with a neighbour: "process injection" is not "SQL injection".
 AMBIGUOUS = """abuse alternative boot business drive dump force hash injection job little manipulation
 movement pass privilege root scheduled shell task theft ticket token transfer unix"""
@@ -50,4 +65,4 @@ movement pass privilege root scheduled shell task theft ticket token transfer un
 # Headings of the sections that an analyst with an alert in hand wants first, and last.
 PRACTICAL = "step triage investigate investigation identification response respond contain containment"
 PERIPHERAL = """acknowledgement appendix author contents contributing copyright disclaimer licence license
-mitre categorization references resources revision"""
+mitre categorization related references resources revision"""

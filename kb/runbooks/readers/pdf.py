@@ -96,10 +96,10 @@ def _markdown(lines: list[_Line]) -> str:
         text, marks = _BULLET.sub("- ", line.text), ""
         # After a short line or a full stop, a line is not the rest of a sentence.
         fresh = previous_marks or previous.text.endswith((".", ":", "?")) or len(previous.text) < width / 2
-        if line.size in larger and len(text) < 120:
+        if line.size in larger and len(text) < 120 and (previous_marks or not text[0].islower()):
             marks = "#" * min(larger.index(line.size) + 1, 5) + " "
         elif line.bold and fresh and len(text) < 60 and re.fullmatch(r"[^\W\d].*[^\d.,:]", text):
-            marks = "" if previous.bold and not previous_marks else "###### "
+            marks = "" if text[0].islower() or (previous.bold and not previous_marks) else "###### "
         if marks and marks == previous_marks and line.size == previous.size:
             blocks[-1] += " " + text
         elif marks or previous_marks or not blocks or _ITEM.match(text) or (fresh and not text[0].islower()):
