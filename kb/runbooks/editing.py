@@ -4,7 +4,6 @@ from collections import Counter
 from itertools import chain
 from typing import Any
 
-from aisoc.tenancy.paging import paged
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -14,6 +13,7 @@ from django.views.decorators.http import require_POST
 
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
+from aisoc.tenancy.paging import paged
 from kb import markup
 from kb.containment import instruction_in
 from kb.models.runbooks import Document, Kind, Version

@@ -25,6 +25,7 @@ from kb.runbooks.readers.base import Content, Unreadable
 
 STARTERS = Path(__file__).parent / "starters"
 MAX_TEXT = 2_000_000
+MAX_CHUNKS = 5000
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 
@@ -103,6 +104,8 @@ def save(
     if len(text) > MAX_TEXT:
         raise Unreadable(f"it has over {MAX_TEXT:,} characters of text; split it into several documents")
     parts = outline(text)
+    if len(parts.pieces) > MAX_CHUNKS:
+        raise Unreadable(f"it has over {MAX_CHUNKS:,} sections; split it into several documents")
     if not parts.pieces:
         raise Unreadable("it has no text")
     name = re.sub(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])|-(?!\d)", " ", PurePosixPath(path).stem)

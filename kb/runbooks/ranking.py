@@ -25,6 +25,7 @@ _COMMON = frozenset(terms(vocabulary.COMMON))
 _AMBIGUOUS = frozenset(terms(vocabulary.AMBIGUOUS))
 _FILLER = frozenset(terms(vocabulary.FILLER))
 _THREATS = [tuple(terms(name)) for name in vocabulary.THREATS.split(",")]
+_TECHNIQUES = [(terms(name), terms(technique)[0]) for name, technique in vocabulary.TECHNIQUES.items()]
 _THEMES = frozenset(terms(vocabulary.THEMES))
 _PRACTICAL = frozenset(terms(vocabulary.PRACTICAL))
 _PERIPHERAL = frozenset(terms(vocabulary.PERIPHERAL))
@@ -38,7 +39,7 @@ def _common(term: str) -> bool:
 class Query:
     words: list[str]
     indicators: frozenset[str]
-    parents: frozenset[str]
+    implied: frozenset[str]  # techniques that the query implies, but does not state
     telling: frozenset[str]  # words that name a topic by themselves
     pairs: frozenset[tuple[str, str]]
     names: list[tuple[str, ...]]  # threats, and pairs of telling words such as a product's name
@@ -51,15 +52,17 @@ class Query:
         words = [term for term in found if not is_indicator(term)][:MAX_QUERY_TERMS]
         words = [word for word in words if word not in _FILLER] or ([] if indicators else words)
         telling = frozenset(w for w in words if not _common(w) and w not in _AMBIGUOUS and len(w) > 1)
-        parents = frozenset(parent_techniques(text)[:MAX_QUERY_TERMS]) - indicators
         pairs = frozenset(pairwise(words))
         names = [threat for threat in _THREATS if _holds(words, threat)]
-        names += [pair for pair in pairs if telling.issuperset(pair)]
-        return cls(words, indicators, parents, telling, pairs, names)
+        if len(telling) <= 3:  # among more, one shared pair is a turn of phrase
+            names += [pair for pair in pairs if telling.issuperset(pair)]
+        named = {technique for name, technique in _TECHNIQUES if _holds(words, name)}
+        implied = frozenset(parent_techniques(text)[:MAX_QUERY_TERMS]).union(named) - indicators
+        return cls(words, indicators, implied, telling, pairs, names)
 
     @property
     def terms(self) -> frozenset[str]:
-        return self.indicators | self.parents | frozenset(self.words)
+        return self.indicators | self.implied | frozenset(self.words)
 
 
 class Candidate(NamedTuple):
@@ -112,7 +115,8 @@ def _reasons(query: Query, chunk: Fields, found: frozenset[str], weights: dict[s
     return (
         4 * weigh(subject)
         + 3 * weigh(query.indicators & found)
-        + 3 * weigh((query.indicators | query.parents).intersection(chunk.subject))
+        + 3 * weigh(query.indicators.intersection(chunk.subject))
+        + 4 * weigh(query.implied.intersection(chunk.subject + chunk.heading))
         + 2 * weigh(section - subject)
         + 0.5 * weigh(passing)
         + (weigh(found) if _covers(query, chunk, found, weights) else 0)
@@ -131,7 +135,7 @@ def _covers(query: Query, chunk: Fields, found: frozenset[str], weights: dict[st
     if not held or sum(weights[w] for w in sorted(held)) < COVERAGE * sum(weights[w] for w in sorted(words)):
         return False
     telling = len(held & query.telling)
-    if telling > 1 and query.telling <= held:
+    if telling > 1 and held == words:
         return True
     # Other words turn up in one chunk by chance, so they count only when they stand together.
     if not telling:

@@ -19,6 +19,7 @@ _INDICATOR = re2.compile(
     r"|\b[a-z]:(?:\\+[\w.$~-]*[\w$])+|\B(?:/[\w.-]*\w){2,}"  # paths
     r"|\b(?:[\w.+-]+@)?\w[\w-]*(?:\.[\w-]+)*\.[a-z][a-z0-9]+\b"  # mailboxes, domains and file names
     r"|\b[a-z][a-z0-9]*(?:-[a-z0-9]+)*-[a-z]*\d+\b"  # host names such as web-01
+    r"|\B\.[a-z][a-z0-9]+\b"  # endings: .su is a country, not a command
 )
 _TECHNIQUE = re.compile(r"t\d{4}(?:[./]\d{3})?")
 _PROGRAM = re.compile(r"(.+)\.(?:exe|dll|ps1|sh|py|bat)")

@@ -24,24 +24,25 @@ SPELLINGS = {
 }
 
 # Words of the trade that fit any alert and any runbook. They help to rank, but prove no relevance.
-COMMON = """access account action active activity add address admin administrator agent alert allow
-analysis anomaly api application approach attack attacker attempt audit authentication bad based behavior
-behaviour best binary block call certificate change check client close cloud code command common company
-compromise computer config configuration connect connection contact content control create creation critical
-data database default delete denied detail detect detection device directory disable discovery dns document
-domain download email enable end endpoint engine entry environment error event exe executable execute execution
-external fail false file find first folder found general generate generic get group guide handle handling
-high host http https id identify ids inbound incident index info information install instance internal
-invalid investigate investigation ip issue key known large level likely line linux list load local location
-log login long low machine mail malicious malware management manager match message method microsoft
-mitigate mitigating modification modified module monitor multiple name network new next non normal note
-notification number object observed one open operation outbound package password path period permission
-plan playbook policy port positive possible potential practice procedure process program protocol query
-read record reference registry related remote remove report request resolution resource respond response
-restart result review role rule run runbook running scale script security send server service session set
-setting small software sop source ssl start state status step stop success summary suspected suspicious
-system target tcp team test threat time tls tool traffic triage type udp unable unauthorized unexpected
-unknown unusual update url usage use used user using valid value version web website windows work write"""
+COMMON = """access account action active activity add address admin administrator agent alert allow analysis
+anomaly api application approach attack attacker attempt audit authentication bad based behavior behaviour
+best binary block call certificate change check client close cloud code command common company compromise
+computer config configuration connect connection contact content control create creation critical data
+database default delete denied detail detect detection device directory disable discovery dns document
+domain download email enable end endpoint engine entry environment error event exe executable execute
+execution external fail false file find first folder found general generate generic get group guide handle
+handling header high host http https id identify ids inbound incident index info information install
+instance internal invalid investigate investigation ip issue key known large level likely line linux list
+load local location log login long lookup low machine mail malicious malware management manager match
+message method microsoft mitigate mitigating modification modified module monitor multiple name network new
+next non normal note notification number object observed one open operation order outbound package password
+path period permission plan playbook policy port positive possible potential practice procedure process
+program protocol query read record reference registry related remote remove report request resolution
+resource respond response restart result review role rule run runbook running scale script search security
+send server service session set setting small software sop source ssl start state status step stop success
+summary suspected suspicious system target tcp team test threat time tls tool traffic triage type udp unable
+unauthorized unexpected unknown unusual update url usage use used user using valid value version web website
+windows work write"""
 
 # Say only that something is an alert, or whose. A query leaves them out unless it has nothing else.
 FILLER = "alert detected et gpl observed possible potential sigma suricata suspicious sysmon wazuh"
@@ -54,6 +55,20 @@ keylogger, lateral movement, log4shell, lsass, metasploit, meterpreter, mfa fati
 pass the hash, pass the ticket, password spray, path traversal, phishing, port scan, privilege escalation,
 process injection, psexec, ransomware, reverse shell, rootkit, scheduled task, shadow copy, shellshock,
 sql injection, sqlmap, web shell, worm, xss"""
+
+# An alert that names one of these finds a runbook filed under its ATT&CK id, in whatever words.
+TECHNIQUES = {
+    "brute force": "T1110",
+    "credential dumping": "T1003",
+    "credential stuffing": "T1110",
+    "mimikatz": "T1003",
+    "password spray": "T1110.003",
+    "phishing": "T1566",
+    "process injection": "T1055",
+    "ransomware": "T1486",
+    "scheduled task": "T1053",
+    "web shell": "T1505.003",
+}
 
 # Often mentioned in passing, so they make a chunk relevant only from its heading.
 THEMES = "exfiltration lockout persistence reconnaissance scan sudo trojan virus"

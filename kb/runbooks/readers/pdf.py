@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import re
+import time
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pypdf import PageObject, PdfReader
 from kb.runbooks.readers.base import Content, Unreadable
 
 MAX_PAGES = 500
+MAX_SECONDS = 60  # of processor time; a small file can hold endless drawing
 FEWEST_LETTERS = 20  # a scanner's stamp or a page number is not a text layer
 
 _BULLET = re.compile("^(?:[\u2022\u2013\u2217\u25aa\u25cf\u25e6\ue000-\uf8ff]\\s*|[o*-] )")
@@ -37,7 +39,8 @@ def read(data: bytes) -> Content:
         raise Unreadable("it is encrypted; save a copy without the password")
     if len(reader.pages) > MAX_PAGES:
         raise Unreadable(f"it has over {MAX_PAGES} pages; split it into several documents")
-    pages = [_lines(page) for page in reader.pages]
+    deadline = time.thread_time() + MAX_SECONDS
+    pages = [_lines(page, deadline) for page in reader.pages]
     bare = [sum(len(line.text) for line in page) < FEWEST_LETTERS for page in pages]
     if all(bare):
         raise Unreadable("it has no text layer, like a scanned PDF; run OCR on it first")
@@ -52,7 +55,7 @@ def read(data: bytes) -> Content:
     return Content(markdown, " ".join(cover) if len(cover) < min(5, len(pages[0])) else "")
 
 
-def _lines(page: PageObject) -> list[_Line]:
+def _lines(page: PageObject, deadline: float) -> list[_Line]:
     lines = [_Line()]
 
     def visit(text: str, user: list[float], matrix: list[float], font: Any, size: float) -> None:
@@ -65,7 +68,11 @@ def _lines(page: PageObject) -> list[_Line]:
                 lines[-1].size = min(lines[-1].size, size)
                 lines[-1].bold &= "bold" in str((font or {}).get("/BaseFont")).lower()
 
-    page.extract_text(visitor_text=visit)
+    def watch(*operation: Any) -> None:
+        if time.thread_time() > deadline:
+            raise Unreadable(f"it took over {MAX_SECONDS} seconds to read; split it into several documents")
+
+    page.extract_text(visitor_text=visit, visitor_operand_before=watch)
     for line in lines:
         line.text = " ".join(unicodedata.normalize("NFKC", line.text).split())  # undoes ligatures
     return [line for line in lines if line.text and not _CONTENTS_ENTRY.search(line.text)]
@@ -104,9 +111,9 @@ def _markdown(lines: list[_Line]) -> str:
             blocks[-1] += " " + text
         elif marks or previous_marks or not blocks or _ITEM.match(text) or (fresh and not text[0].islower()):
             blocks.append(marks + re.sub(r"^(?=#|```|~~~)", r"\\", text))
-        elif re.search(r"[a-z]-$", blocks[-1]) and text[0].islower():
+        elif re.search(r"[a-z]-$", previous.text) and text[0].islower():
             blocks[-1] = blocks[-1][:-1] + text
         else:
-            blocks[-1] += ("" if re.search(r"\w-$", blocks[-1]) else " ") + text
+            blocks[-1] += ("" if re.search(r"\w-$", previous.text) else " ") + text
         previous, previous_marks = line, marks
     return "\n\n".join(blocks)

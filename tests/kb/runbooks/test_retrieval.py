@@ -142,3 +142,24 @@ def test_the_index_follows_rows_that_are_deleted_and_restored(add, tenant):
     for row in serializers.deserialize("json", saved):
         row.save()
     assert sources(search(tenant, "worm")) == ["a.md"]
+
+
+def test_a_handbook_answers_from_the_right_section_only(add, tenant):
+    sections = ["Ransomware", "Scanning", "Multiple failed logins", "Kiosk requirements"]
+    add("handbook.md", "# Handbook\n\n" + "".join(f"## {name}\n\nCall the lead.\n\n" for name in sections))
+    expected = {
+        "Many files renamed on a share, likely ransomware": ["Ransomware"],
+        "Slow scan of the perimeter from one address": ["Scanning"],
+        "ftpd: multiple failed logins from one source": ["Multiple failed logins"],
+        "Kiosk session closed by the user": [],
+    }
+    assert {title: [p.heading for p in search(tenant, title)] for title in expected} == expected
+
+
+def test_a_documents_own_technique_leads_to_its_steps(add, tenant):
+    add(
+        "a.md",
+        "# Guessing\n\n## MITRE\n\nT1110\n\n## Investigate\n\nLook for a login that worked, and reset it.",
+    )
+    assert search(tenant, "T1110")[0].heading == "Investigate"
+    assert search(tenant, "ftpd: brute force")[0].heading == "Investigate"
