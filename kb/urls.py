@@ -15,5 +15,5 @@ urlpatterns = [
     path("documents/<int:pk>/edit/", editing.edit, name="kb-edit"),
     path("documents/<int:pk>/remove/", editing.remove, name="kb-remove"),
     path("documents/<int:pk>/versions/<int:number>/restore/", editing.restore, name="kb-restore"),
-    path("chunks/<int:pk>/", views.chunk, name="kb-chunk"),
+    path("documents/chunks/<int:pk>/", views.chunk, name="kb-chunk"),
 ]

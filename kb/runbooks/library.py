@@ -27,7 +27,7 @@ STARTERS = Path(__file__).parent / "starters"
 MAX_TEXT = 2_000_000
 MAX_CHUNKS = 5000
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -177,5 +177,5 @@ def _document_for(tenant: Tenant, path: str, title: str, taken: Collection[int])
 
 def clean(text: str) -> str:
     """Without what PostgreSQL refuses and what a terminal obeys."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n").replace("\u00a0", " ")
     return _CONTROL.sub("", text).encode(errors="replace").decode()

@@ -10,6 +10,7 @@ from tests.kb.runbooks.samples import HTML, MARKDOWN, PAGE, pdf, word, zipped
 FORMATS = {
     "a.md": MARKDOWN.encode(),
     "a.txt": MARKDOWN.replace("\n", "\r\n").encode("utf-16"),
+    "pasted.md": MARKDOWN.replace(" ", "\u00a0").replace("Contain", "\x1b[32mContain\x1b[0m").encode(),
     "a.HTML": HTML.encode("utf-8-sig"),
     "a.docx": word(),
     "a.pdf": pdf(PAGE),
