@@ -74,8 +74,9 @@ TECHNIQUES = {
 THEMES = "exfiltration lockout persistence reconnaissance scan sudo trojan virus"
 
 # These name a topic only with a neighbour: "process injection" is not "SQL injection".
-AMBIGUOUS = """abuse alternative boot business drive dump force hash injection job little manipulation
-movement pass privilege root scheduled shell task theft ticket token transfer unix"""
+AMBIGUOUS = """abuse alternative attachment boot browsing business bypass credential desktop drive dump
+force forced gain hash injection job link little manipulation movement pass privilege reverse root scheduled
+share shell sql startup task theft ticket token transfer unix upload"""
 
 # Headings of the sections that an analyst with an alert in hand wants first, and last.
 PRACTICAL = "step triage investigate investigation identification response respond contain containment"

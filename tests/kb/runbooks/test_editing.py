@@ -53,7 +53,7 @@ def test_an_admin_builds_and_keeps_a_library(page_as, tmp_path):
 
     page.goto("/kb/documents/")
     click("Add the starter runbooks", "button")
-    expect(page.locator("tbody tr")).to_have_count(10)
+    expect(page.locator("tbody tr")).to_have_count(11)
 
     folder = tmp_path / "wiki" / "ops"
     folder.mkdir(parents=True)

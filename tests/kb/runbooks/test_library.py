@@ -38,7 +38,7 @@ def test_files_of_one_name_stay_apart(add, operator):
 
 def test_starters_leave_an_edited_one_alone(add, operator):
     add("phishing.md", "# Phishing\n\nOur way.")
-    assert len(library.add_starters(operator)) == 9
+    assert len(library.add_starters(operator)) == 10
     assert library.add_starters(operator) == []
 
 

@@ -34,6 +34,8 @@ def test_starters_answer_attacks_and_ignore_routine(operator, tenant):
         "powershell.exe -enc SQBFAFgA": "powershell",
         "Handle to LSASS opened": "credential-dumping",
         "what do I do about a phishing email?": "phishing",
+        "Blind SQL injection in a query string": "exploitation",
+        "Database startup: SQL engine ready": None,
         "Antivirus signature database updated": None,
         "Mail server: authentication success": None,
         "Login session closed": None,
