@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from aisoc.tenancy.models import Owned
+from kb.models import Statement
 from triage.models.episodes import Episode
 from triage.models.investigations import Investigation
 
@@ -36,6 +37,13 @@ class Feedback(Owned):
     known_at = models.DateTimeField()
     retired_at = models.DateTimeField(null=True)
 
-    # What a benign verdict cleared, so that retracting it can put that back.
+    # The episode as it was judged, since it may grow; see triage.services.learning.deeds.
+    # Empty if it had changed under the analyst, and then a benign verdict teaches nothing.
+    deed = models.JSONField(default=dict)
+    outcomes = models.JSONField(default=dict)  # by probe, for the tables
+    overrules = models.BooleanField(default=False)  # benign on an escalation, so it must be confirmed
+    statement = models.ForeignKey(Statement, models.SET_NULL, null=True, related_name="sources")
+
+    # What a benign verdict clears once it is trusted, so that retracting it can put that back.
     cleared_hold = models.FloatField(null=True)
     cleared_strong = models.BooleanField(default=False)

@@ -1,25 +1,39 @@
 """Analysts' own verdicts: one row an episode, naming the investigation that they saw."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 
+import orjson
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.services import log_change
-from triage.models import Case, Disposition, Episode, Feedback, Investigation, Membership, Signature
+from kb.memory import CODES
+from triage.models import (
+    Case,
+    Disposition,
+    Episode,
+    Feedback,
+    Investigation,
+    LedgerEntry,
+    Membership,
+    Signature,
+)
 from triage.services import cases
+from triage.services.learning import consequences, memory, records
+from triage.services.learning.deeds import Deed
+from triage.services.learning.memory import Refused
 from triage.store import sql
+from triage.store.grouping import Cause
+
+__all__ = ["Opinion", "Recorded", "Refused", "judge_case", "judge_episode", "judge_episodes", "retract"]
 
 Verdict = Feedback.Verdict
 Shown = Mapping[int, int | None]  # each episode on the analyst's page, with its investigation then
 MOST_NOTE = 4000
-
-
-class Refused(Exception):
-    """Its text says why, for the analyst."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,9 @@ class Opinion:
     verdict: str
     reason: str = ""
     note: str = ""
+    about: str | None = (
+        None  # `scope:value` of the statement to remember; None for the likeliest, "" for none
+    )
 
     def __post_init__(self) -> None:
         if self.verdict == Verdict.BENIGN and self.reason == Feedback.Reason.CONFIRMED_ATTACK:
@@ -40,55 +57,111 @@ class Recorded:
     opened: Case | None = None  # holds what the verdict did not settle
     earlier: str = ""  # what someone else did to the case first
 
+    @property
+    def unconfirmed(self) -> bool:
+        """Whether it still takes a lead or a second analyst to make a prior of it."""
+        benign = [row for row in self.rows if row.verdict == Verdict.BENIGN]
+        if not benign:
+            return False
+        said = records.of_signatures(benign[0].tenant, (row.episode.signature_id for row in benign))
+        return not {row.pk for row in benign}.isdisjoint(j.id for r in said.values() for j in r.waiting)
+
 
 def standing(episodes: QuerySet[Episode] | Iterable[Episode]) -> QuerySet[Feedback]:
     return Feedback.objects.filter(episode__in=episodes, retired_at=None)
 
 
 @transaction.atomic
-def judge_episode(caller: Caller, episode: Episode, opinion: Opinion, shown: Shown | None = None) -> Recorded:
-    """An attack that was closed gets a case. A case whose episodes are now all judged is resolved."""
+def judge_episode(
+    caller: Caller,
+    episode: Episode,
+    opinion: Opinion,
+    shown: Shown | None = None,
+    known_at: datetime | None = None,
+) -> Recorded:
+    """An attack that was closed gets a case. A case whose episodes are now all judged is resolved.
+
+    `known_at` is for simulations, which give their verdicts at times of their own.
+    """
     sql.lock_tenant(caller.tenant.pk)
     episode = caller.access(Episode, episode.pk)
-    rows, settled = _write(caller, [episode], opinion, shown or {})
-    log_change(
-        caller, "feedback.add", f"episode {episode.pk}", verdict=opinion.verdict, reason=opinion.reason
-    )
-    case, recorded = episode.case, Recorded(rows, episode.case)
+    case = episode.case
     closed = case is None or case.verdict == Verdict.BENIGN
+    recorded = Recorded(judge_episodes(caller, [episode], opinion, shown, known_at), case)
+    if case:
+        case.refresh_from_db()
     if closed and opinion.verdict == Verdict.ATTACK:
         recorded.opened = cases.open_case(
             caller.tenant, [episode], f"{caller.name} judged it an attack.", case
         )
-    elif case and case.status in Case.ACTIVE and settled:
-        latest = dict(standing(case.episodes.all()).order_by("pk").values_list("episode_id", "verdict"))
-        if len(latest) == case.episodes.count() and Verdict.UNSURE not in latest.values():
-            _close(caller, case, min(latest.values(), key=Verdict.values.index))
     return recorded
 
 
 @transaction.atomic
-def judge_case(caller: Caller, case: Case, opinion: Opinion, shown: Shown | None = None) -> Recorded:
+def judge_episodes(
+    caller: Caller,
+    episodes: Iterable[Episode],
+    opinion: Opinion,
+    shown: Shown | None = None,
+    known_at: datetime | None = None,
+) -> list[Feedback]:
+    """One verdict on several episodes. It resolves each case in which nothing is then left to judge."""
+    sql.lock_tenant(caller.tenant.pk)
+    judged = list(
+        Episode.objects.filter(tenant=caller.tenant, pk__in=[e.pk for e in episodes]).order_by("pk")
+    )
+    if not judged:
+        return []
+    rows, settled = _write(caller, judged, judged[0], opinion, shown or {}, known_at)
+    target = f"episode {judged[0].pk}" + (f" and {len(judged) - 1} more" if judged[1:] else "")
+    log_change(caller, "feedback.add", target, verdict=opinion.verdict, reason=opinion.reason)
+    closing = consequences.of_verdicts(caller.tenant, rows)
+    concerned = Episode.objects.filter(tenant=caller.tenant, pk__in=settled).values("case")
+    for case in Case.objects.filter(tenant=caller.tenant, pk__in=concerned, status__in=Case.ACTIVE):
+        latest = dict(standing(case.episodes.all()).order_by("pk").values_list("episode_id", "verdict"))
+        left = set(case.episodes.values_list("pk", flat=True)) - latest.keys() - closing
+        if not left and Verdict.UNSURE not in latest.values():
+            _close(caller, case, min(latest.values(), key=Verdict.values.index), known_at)
+    return rows
+
+
+@transaction.atomic
+def judge_case(
+    caller: Caller, case: Case, opinion: Opinion, shown: Shown | None = None, known_at: datetime | None = None
+) -> Recorded:
     """Writes a row for each episode shown, or for all of them, and resolves the case unless unsure.
 
     An episode that joined or changed since it was shown stays open, in a case that follows this one.
     """
     sql.lock_tenant(caller.tenant.pk)
     case = caller.access(Case, case.pk)
-    members = list(case.episodes.defer("profile"))
+    members = list(case.episodes.all())
     if shown is None:
         if case.status == Case.Status.MERGED:
             raise Refused(f"Case {case.pk} was merged into case {case.merged_into_id}; judge that one.")
         judged = members
     else:
         ever = Episode.objects.filter(pk__in=Membership.objects.filter(case=case).values("episode"))
-        judged = [episode for episode in ever.defer("profile") if episode.pk in shown]
-    rows, settled = _write(caller, judged, opinion, shown or {})
+        judged = [episode for episode in ever if episode.pk in shown]
+    rows, settled = _write(caller, judged, case.lead, opinion, shown or {}, known_at)
     log_change(caller, "feedback.add", f"case {case.pk}", verdict=opinion.verdict, reason=opinion.reason)
     recorded = Recorded(rows, case)
+    _conclude(caller, case, opinion, recorded, [e for e in members if e.pk not in settled], known_at)
+    consequences.of_verdicts(caller.tenant, rows)
+    return recorded
+
+
+def _conclude(
+    caller: Caller,
+    case: Case,
+    opinion: Opinion,
+    recorded: Recorded,
+    unseen: list[Episode],
+    at: datetime | None,
+) -> None:
     if case.status == Case.Status.MERGED:
         recorded.earlier = f"It had been merged into case {case.merged_into_id}, which stays as it is."
-        return recorded
+        return
     if case.verdict and case.resolved_by != caller.name:
         recorded.earlier = (
             f"{case.resolved_by} had already resolved it as {case.get_verdict_display().lower()}."
@@ -96,16 +169,14 @@ def judge_case(caller: Caller, case: Case, opinion: Opinion, shown: Shown | None
         if case.verdict != opinion.verdict and not caller.is_lead:
             recorded.earlier += " You disagree, so it is back in the queue."
             _reopen(case, Case.Status.OPEN)
-            return recorded
-    unseen = [episode for episode in members if episode.pk not in settled]
+            return
     if opinion.verdict == Verdict.UNSURE:
         _reopen(case, Case.Status.ACKNOWLEDGED)
-    elif len(unseen) < len(members):
-        _close(caller, case, opinion.verdict)
+    elif len(unseen) < case.episodes.count():
+        _close(caller, case, opinion.verdict, at)
         if unseen:
             why = f"It joined or changed while case {case.pk} was being resolved."
             recorded.opened = cases.open_case(caller.tenant, unseen, why, case)
-    return recorded
 
 
 @transaction.atomic
@@ -117,11 +188,6 @@ def retract(caller: Caller, rows: QuerySet[Feedback]) -> int:
     if not caller.is_lead and any(row.author != caller.name for row in found):
         raise Refused("Only a lead may withdraw another analyst's verdict.")
     rows.update(retired_at=timezone.now())
-    for row in found:
-        if row.cleared_hold is not None:
-            Signature.objects.filter(pk=row.episode.signature_id).update(held_since=row.cleared_hold)
-        if row.cleared_strong:
-            Episode.objects.filter(pk=row.episode_id, disposition=Disposition.ESCALATE).update(strong=True)
     for case in Case.objects.filter(
         pk__in={row.episode.case_id for row in found}, status=Case.Status.RESOLVED
     ):
@@ -134,14 +200,22 @@ def retract(caller: Caller, rows: QuerySet[Feedback]) -> int:
             case.save()
         cases.refresh(case)
     if found:
+        consequences.of_retraction(caller.tenant, found)
         log_change(caller, "feedback.retract", f"episode {found[0].episode_id}", rows=len(found))
     return len(found)
 
 
 def _write(
-    caller: Caller, episodes: Sequence[Episode], opinion: Opinion, shown: Shown
+    caller: Caller,
+    episodes: Sequence[Episode],
+    lead: Episode | None,
+    opinion: Opinion,
+    shown: Shown,
+    known_at: datetime | None,
 ) -> tuple[list[Feedback], set[int]]:
     """Returns the rows, and the episodes that are still as the analyst saw them."""
+    opinion = _reasoned(opinion, {episode.disposition for episode in episodes})
+    draft = _draft(lead, opinion) if lead else None
     runs = Investigation.objects.filter(tenant=caller.tenant, episode__in=episodes)
     # A model's debate adds opinions to its parent's evidence, so the two count as one sight.
     roots: dict[tuple[int, int | None], int] = {
@@ -149,7 +223,8 @@ def _write(
     }
     held = Signature.objects.filter(pk__in={e.signature_id for e in episodes}, held_since__isnull=False)
     holds = dict(held.values_list("pk", "held_since"))
-    rows, settled, now = [], set(), timezone.now()
+    outcomes = _outcomes([episode.investigation_id for episode in episodes if episode.investigation_id])
+    rows, settled, now = [], set(), known_at or timezone.now()
     for episode in episodes:
         seen = shown.get(episode.pk, episode.investigation_id)
         if (episode.pk, seen) not in roots:
@@ -157,7 +232,12 @@ def _write(
         unchanged = roots.get((episode.pk, seen)) == roots.get((episode.pk, episode.investigation_id))
         if unchanged or opinion.verdict == Verdict.ATTACK:
             settled.add(episode.pk)
-        clears = unchanged and opinion.verdict == Verdict.BENIGN
+        # Alerts that still wait for their investigation may hold a command that the analyst never saw.
+        unread = episode.due_because in (Cause.NEW, Cause.CONTENT, Cause.GROWTH)
+        clears = opinion.verdict == Verdict.BENIGN and unchanged and not (unread and shown.get(episode.pk))
+        escalated = (
+            episode.disposition == Disposition.ESCALATE or episode.strong or episode.signature_id in holds
+        )
         rows.append(
             Feedback(
                 tenant=caller.tenant,
@@ -170,20 +250,55 @@ def _write(
                 role=caller.role,
                 user=caller.user,
                 known_at=now,
+                deed=asdict(Deed.of(episode)) if clears or opinion.verdict in records.HOSTILE else {},
+                outcomes=outcomes.get(episode.investigation_id or 0, {}),
+                overrules=clears and (escalated or unread),
                 cleared_hold=holds.get(episode.signature_id) if clears else None,
                 cleared_strong=clears and episode.strong,
             )
         )
-    Feedback.objects.bulk_create(rows, batch_size=500)
-    released = {row.episode.signature_id for row in rows if row.cleared_hold is not None}
-    Signature.objects.filter(pk__in=released).update(held_since=None)
-    Episode.objects.filter(pk__in=[row.episode_id for row in rows if row.cleared_strong]).update(strong=False)
-    return rows, settled
+    if draft and (sources := [row for row in rows if row.deed and draft.covers(row.episode)]):
+        statement = memory.remember(caller.tenant, draft, now)
+        for row in sources:
+            row.statement = statement
+    return Feedback.objects.bulk_create(rows, batch_size=500), settled
 
 
-def _close(caller: Caller, case: Case, verdict: str) -> None:
+def _reasoned(opinion: Opinion, dispositions: set[str]) -> Opinion:
+    """Disagreement takes a reason code. For a missed attack there is only one."""
+    if opinion.reason:
+        return opinion
+    if opinion.verdict == Verdict.BENIGN and Disposition.ESCALATE in dispositions:
+        raise Refused("Overruling an escalation takes a reason code.")
+    if opinion.verdict == Verdict.ATTACK and dispositions == {Disposition.DISMISS}:
+        return replace(opinion, reason=Feedback.Reason.CONFIRMED_ATTACK.value)
+    return opinion
+
+
+def _draft(episode: Episode, opinion: Opinion) -> memory.Draft | None:
+    code = CODES.get(opinion.reason)
+    if opinion.about == "" or code is None or code.side not in ("", opinion.verdict):
+        return None
+    offered = memory.drafts(episode, opinion.reason)
+    chosen = next((draft for draft in offered if opinion.about in (None, draft.about)), None)
+    if opinion.about and chosen is None:
+        raise Refused("That statement does not fit this reason and episode. Choose what to remember again.")
+    return chosen
+
+
+def _outcomes(investigations: list[int]) -> dict[int, dict[str, str]]:
+    """Kept with the feedback, since retention may remove the ledger."""
+    found: dict[int, dict[str, str]] = {pk: {} for pk in investigations}
+    probes = LedgerEntry.objects.filter(investigation__in=investigations, kind="probe").order_by("seq")
+    for pk, body in probes.values_list("investigation", "body"):
+        if "outcome" in (data := orjson.loads(body)):
+            found[pk].setdefault(data["probe"], data["outcome"])
+    return found
+
+
+def _close(caller: Caller, case: Case, verdict: str, at: datetime | None) -> None:
     case.status, case.verdict = Case.Status.RESOLVED, verdict
-    case.resolved_by, case.resolved_at = caller.name, timezone.now()
+    case.resolved_by, case.resolved_at = caller.name, at or timezone.now()
     case.save()
 
 

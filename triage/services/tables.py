@@ -7,14 +7,17 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db.models import Count, Max, Sum
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.tables import Tables
-from triage.models import TableVersion
+from triage.models import Feedback, TableVersion
+from triage.services.learning import counts, records
 
 SHIPPED = files("triage.evidence") / "tables.json"
 
 parsed = lru_cache(16)(Tables.from_json)  # a Tables remembers its arithmetic, so keep it
+_latest: dict[int, tuple[object, Tables]] = {}  # by tenant
 
 
 def base() -> Tables:
@@ -28,7 +31,26 @@ def base() -> Tables:
 
 
 def current(tenant: Tenant, knowledge_as_of: datetime) -> Tables:
-    return base()
+    return with_feedback(base(), tenant, knowledge_as_of)
+
+
+def with_feedback(tables: Tables, tenant: Tenant, knowledge_as_of: datetime) -> Tables:
+    """A new version of the tables, with the counts of the feedback that stood at that instant."""
+    rows = records.known(tenant, knowledge_as_of)
+    summary = rows.aggregate(rows=Count("pk"), ids=Sum("pk"), latest=Max("known_at"))
+    if not summary["rows"]:
+        return tables
+    # Rows are never rewritten, so while the same ones stand the result does too.
+    version = (tables.hash, tenant.created_at, *summary.values())
+    found = _latest.get(tenant.pk)
+    if found is None or found[0] != version:
+        found = _latest[tenant.pk] = version, counts.added(tables, rows)
+    return found[1]
+
+
+def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
+    verdicts = (Feedback.Verdict.ATTACK, Feedback.Verdict.BENIGN)
+    return records.census(Feedback.objects.filter(tenant=tenant, verdict__in=verdicts), as_of)
 
 
 def keep(tenant: Tenant, tables: Tables) -> None:

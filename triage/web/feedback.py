@@ -15,6 +15,7 @@ from aisoc.tenancy.models import Role
 from triage.models import Case, Episode, Feedback
 from triage.services import feedback
 from triage.services.feedback import Opinion, Recorded, Refused, Shown
+from triage.services.learning import memory, review
 
 REASONS = [(code, code.replace("_", " ").capitalize()) for code in Feedback.Reason.values]
 
@@ -27,8 +28,11 @@ class OpinionForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         if not self.errors:
+            # Only a statement that the analyst was shown is remembered.
             try:
-                data["opinion"] = Opinion(data["verdict"], data["reason"], data["note"])
+                data["opinion"] = Opinion(
+                    data["verdict"], data["reason"], data["note"], data.get("about", "")
+                )
             except Refused as error:
                 raise forms.ValidationError(str(error)) from error
         return data
@@ -36,6 +40,7 @@ class OpinionForm(forms.Form):
 
 class FeedbackForm(OpinionForm):
     shown = forms.RegexField(r"^\d{1,18}:\d{0,18}( \d{1,18}:\d{0,18})*$", widget=forms.HiddenInput)
+    about = forms.CharField(required=False, strip=False)  # chosen in feedback/preview.html
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -50,12 +55,16 @@ class FeedbackForm(OpinionForm):
 def panel(caller: Caller, subject: Case | Episode, shown: Shown) -> dict[str, Any]:
     """What `feedback/panel.html` needs, as `feedback`."""
     is_case = isinstance(subject, Case)
-    episodes = subject.episodes.all() if isinstance(subject, Case) else [subject]
+    episodes = subject.episodes.all() if isinstance(subject, Case) else Episode.objects.filter(pk=subject.pk)
+    about = subject.lead_id if isinstance(subject, Case) else subject.pk
     rows = feedback.standing(episodes).values("author", "verdict", "reason", "note", "known_at")
     return {
         "form": FeedbackForm(initial={"shown": " ".join(f"{pk}:{run or ''}" for pk, run in shown.items())}),
         "action": reverse("case-feedback" if is_case else "episode-feedback", args=[subject.pk]),
         "is_case": is_case,
+        "preview": reverse("feedback-preview", args=[about]) if about else "",
+        "disputed": bool(review.disputes(caller.tenant, episodes)),
+        "unconfirmed": bool(review.unconfirmed(caller.tenant, episodes)),
         "given": rows.annotate(episodes=Count("pk"), first=Min("pk")).order_by("-known_at")[:10],
     }
 
@@ -63,6 +72,8 @@ def panel(caller: Caller, subject: Case | Episode, shown: Shown) -> dict[str, An
 def report(request: HttpRequest, what: str, recorded: Recorded) -> None:
     verdict = recorded.rows[0].get_verdict_display().lower() if recorded.rows else "nothing"
     said = f"{what}: recorded as {verdict}."
+    if recorded.unconfirmed:
+        said += " Its repeats stay in the queue until a lead or a second analyst confirms."
     if recorded.earlier:
         messages.warning(request, f"{said} {recorded.earlier} Both verdicts are kept.")
     elif recorded.opened:
@@ -76,9 +87,14 @@ def report(request: HttpRequest, what: str, recorded: Recorded) -> None:
 def on_episode(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     episode, form = caller.access(Episode, pk), FeedbackForm(request.POST)
     if not form.is_valid():
-        return _again(request, form, f"episode {pk}")
+        return _again(request, form, f"episode {pk}", pk)
     data = form.cleaned_data
-    report(request, f"Episode {pk}", feedback.judge_episode(caller, episode, data["opinion"], data["shown"]))
+    try:
+        recorded = feedback.judge_episode(caller, episode, data["opinion"], data["shown"])
+    except Refused as error:
+        form.add_error(None, str(error))
+        return _again(request, form, f"episode {pk}", pk)
+    report(request, f"Episode {pk}", recorded)
     return redirect("episode", pk)
 
 
@@ -87,9 +103,13 @@ def on_episode(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
 def on_case(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     case, form = caller.access(Case, pk), FeedbackForm(request.POST)
     if not form.is_valid():
-        return _again(request, form, f"case {pk}")
+        return _again(request, form, f"case {pk}", case.lead_id)
     data = form.cleaned_data
-    recorded = feedback.judge_case(caller, case, data["opinion"], data["shown"])
+    try:
+        recorded = feedback.judge_case(caller, case, data["opinion"], data["shown"])
+    except Refused as error:
+        form.add_error(None, str(error))
+        return _again(request, form, f"case {pk}", case.lead_id)
     report(request, f"Case {pk}", recorded)
     if recorded.earlier:
         return redirect("case", pk)
@@ -113,13 +133,22 @@ def retract(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     return redirect("case", case) if case and "case" in request.POST else redirect("episode", row.episode_id)
 
 
-def _again(request: HttpRequest, form: FeedbackForm, subject: str) -> HttpResponse:
-    context = {"feedback": {"form": form, "action": request.path}, "subject": subject}
+@page(Role.ANALYST)
+def preview(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    """What a reason would make the organisation remember."""
+    drafts = memory.drafts(caller.access(Episode, pk), request.GET.get("reason", ""))
+    return render(request, "feedback/preview.html", {"offers": [memory.foresee(caller, d) for d in drafts]})
+
+
+def _again(request: HttpRequest, form: FeedbackForm, subject: str, episode: int | None) -> HttpResponse:
+    url = reverse("feedback-preview", args=[episode]) if episode else ""
+    context = {"feedback": {"form": form, "action": request.path, "preview": url}, "subject": subject}
     return render(request, "feedback/again.html", context)
 
 
 urlpatterns = [
     path("cases/<int:pk>/feedback/", on_case, name="case-feedback"),
     path("episodes/<int:pk>/feedback/", on_episode, name="episode-feedback"),
+    path("episodes/<int:pk>/feedback/preview/", preview, name="feedback-preview"),
     path("feedback/<int:pk>/retract/", retract, name="feedback-retract"),
 ]

@@ -1,8 +1,77 @@
+"""The remembered statements that bear on an episode. They are advice: direct evidence outweighs them."""
+
+from collections import defaultdict
 from datetime import datetime
 
 from aisoc.tenancy.models import Tenant
-from triage.evidence.subject import Adviser
+from kb.models import Statement
+from triage.engine.executor import Mark
+from triage.engine.ledger import Ledger
+from triage.engine.words import count, when
+from triage.evidence.subject import Adviser, Subject
+from triage.services.learning import statements
+from triage.services.learning.alarms import Alarms
+from triage.services.learning.deeds import Deed
+from triage.services.learning.statements import Remembered
+
+MOST_GIVEN = 5
+
+
+def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
+    later = Statement.objects.filter(tenant=tenant, known_at__gt=as_of)
+    return {"kept": statements.known(tenant, as_of).count(), "dropped": later.count(), "undated": 0}
 
 
 def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
-    return None
+    by_key = defaultdict(list)
+    for remembered in statements.recall(tenant, statements.known(tenant, knowledge_as_of), knowledge_as_of):
+        if remembered.state in ("active", "conflict") and remembered.agreed:
+            by_key[remembered.key].append(remembered)
+    if not by_key:
+        return None
+    alarms = Alarms(tenant, knowledge_as_of)
+
+    def advise(subject: Subject, ledger: Ledger) -> None:
+        alarms.watch(subject, ledger)
+        keys = statements.keys(subject.rule_id, subject.host_id, subject.actor, subject.profile.entities)
+        bearing = [remembered for key in keys for remembered in by_key.get(key, ())]
+        weighed = [(remembered, *_weigh(remembered, subject, alarms)) for remembered in bearing]
+        # If some must be left out, a warning is never among them.
+        weighed.sort(key=lambda found: (found[1] != Mark.HOLD, found[1] is None))
+        for remembered, mark, caveat in weighed[:MOST_GIVEN]:
+            pk, who = remembered.statement.pk, count(len(remembered.concurring), "analyst")
+            ledger.append(
+                "context",
+                "memory",
+                f"Remembered from {who}: {remembered.text} {caveat}".strip(),
+                statement=pk,
+                revision=remembered.revision.pk if remembered.revision else None,
+                marks=[mark] if mark else [],
+                expires=when(remembered.expires_at.timestamp()),
+                links=[{"text": f"Statement {pk} and its sources", "name": "statement", "args": [pk]}],
+            )
+
+    return advise
+
+
+def _weigh(remembered: Remembered, subject: Subject, alarms: Alarms) -> tuple[Mark | None, str]:
+    """What the statement means to the gate, and why it means no more."""
+    code, (scope, value) = remembered.code, remembered.key
+    if code.side == "attack":
+        return (Mark.HOLD, "") if subject.rare else (None, "But this rule is common on this host.")
+    if not code.side:
+        return None, ""
+    if remembered.against:
+        return None, "But an analyst has since found an attack within its scope, so it is in conflict."
+    if scope == "address" and value != next(iter(subject.profile.named("address")), subject.actor):
+        return None, "But here that address is not the source."
+    deed = Deed.of(subject)
+    if deed.commands or not (code.any_rule and scope == "address"):
+        alike = [judged for judged in remembered.deeds.get(subject.rule_id, ()) if judged.overlaps(deed)]
+        if not alike:
+            return None, "But that was said of other activity."
+        if why_not := deed.beyond(Deed.union(alike)):
+            return None, f"But {why_not}."
+    if alarm := alarms.over(subject):
+        return None, f"But {alarm.sentence(subject)}."
+    return Mark.BENIGN, ""

@@ -1,8 +1,115 @@
+"""What people have already decided about this very activity."""
+
 from datetime import datetime
+from functools import cache
 
 from aisoc.tenancy.models import Tenant
-from triage.evidence.subject import Adviser
+from triage.engine.executor import Mark
+from triage.engine.ledger import Ledger
+from triage.engine.signals import INSTRUCTION
+from triage.engine.words import when
+from triage.evidence import burst
+from triage.evidence.subject import Adviser, Subject
+from triage.models import Disposition, Feedback
+from triage.services.learning import records
+from triage.services.learning.alarms import Alarms
+from triage.services.learning.deeds import Deed
+from triage.services.learning.records import Judgement, Prior, Verdict
+
+
+def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
+    return records.census(Feedback.objects.filter(tenant=tenant).exclude(verdict=Verdict.UNSURE), as_of)
 
 
 def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
-    return None
+    live = records.known(tenant, knowledge_as_of).filter(known_at__gt=knowledge_as_of - records.LIFE)
+    judged = set(live.values_list("episode__signature", flat=True).distinct())
+    if not judged:
+        return None
+    record_of = cache(
+        lambda signature: records.of_signatures(tenant, [signature], knowledge_as_of)[signature]
+    )
+    alarms = Alarms(tenant, knowledge_as_of)
+
+    def advise(subject: Subject, ledger: Ledger) -> None:
+        alarms.watch(subject, ledger)
+        if subject.signature_id not in judged:
+            return
+        record, deed = record_of(subject.signature_id), Deed.of(subject)
+        for attack in reversed(record.unanswered):
+            if (
+                attack.verdict == Verdict.ATTACK
+                and attack.expires_at > knowledge_as_of
+                and _resumes(subject, deed, attack)
+            ):
+                _write(ledger, attack, f"{_said(attack, 'an attack')}.", Mark.HOLD)
+                return
+        prior, why_not = record.nearest(deed, knowledge_as_of, confirmed=True)
+        if prior is None or why_not:
+            prior, why_not = record.nearest(deed, knowledge_as_of)
+        if prior:
+            _apply(subject, ledger, prior, why_not, alarms)
+
+    return advise
+
+
+def _resumes(subject: Subject, deed: Deed, attack: Judgement) -> bool:
+    """An everyday rule that once fired during an attack goes on being an everyday rule."""
+    later = deed.start >= attack.deed.start and deed.overlaps(attack.deed)
+    return later and (
+        subject.rare or deed.commands or subject.id == attack.episode or not attack.deed.dwarfs(deed)
+    )
+
+
+def _apply(subject: Subject, ledger: Ledger, prior: Prior, why_not: str, alarms: Alarms) -> None:
+    judgement = prior.judgement
+    said = _said(judgement, "benign")
+    doubt = bool(why_not) and Deed.of(subject).dwarfs(judgement.deed)
+    if INSTRUCTION in subject.profile.signals:
+        why_not = "text in the alert tries to instruct the model"
+    elif not why_not and (alarm := alarms.over(subject)):
+        why_not, doubt = alarm.sentence(subject), True
+    elif not why_not and not prior.confirmed_by and _escalates(subject):
+        why_not = "overruling an escalation takes a lead or a second analyst"
+    if why_not:
+        # What is rare here was explained only by that verdict, so having seen it once must not close it.
+        marks = [Mark.HOLD] if doubt and subject.rare else []
+        _write(ledger, judgement, f"{said}. That does not apply here: {why_not}.", *marks)
+        return
+    if prior.confirmed_by not in ("", judgement.author):
+        said += f", and {prior.confirmed_by} confirmed it"
+    _write(ledger, judgement, f"{said}.", Mark.CLEARED)
+
+
+def _escalates(subject: Subject) -> bool:
+    return (
+        subject.strong
+        or subject.disposition == Disposition.ESCALATE
+        or Mark.DANGER in burst.run(subject).marks
+    )
+
+
+def _said(judgement: Judgement, verdict: str) -> str:
+    reason = f" ({judgement.reason.replace('_', ' ')})" if judgement.reason and verdict == "benign" else ""
+    return (
+        f"{judgement.author} judged this activity {verdict}{reason} on {when(judgement.known_at.timestamp())}"
+    )
+
+
+def _write(ledger: Ledger, judgement: Judgement, text: str, *marks: Mark) -> None:
+    ledger.append(
+        "context",
+        "priors",
+        text,
+        marks=list(marks),
+        feedback=judgement.id,
+        judged_episode=judgement.episode,
+        expires=when(judgement.expires_at.timestamp()),
+        links=[
+            {
+                "text": f"That decision, on episode {judgement.episode}",
+                "name": "episode",
+                "args": [judgement.episode],
+            }
+        ],
+    )

@@ -1,0 +1,42 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from aisoc import commands
+from aisoc.tenancy.access import Caller
+from triage import formats
+from triage.engine.words import count
+from triage.management import files
+from triage.management.commands import ingest
+from triage.management.reading import add_reader_options, reader_options
+from triage.services.backfill import backfill
+from triage.services.investigate import due, investigate_all
+from triage.services.learning import baseline, consequences
+
+
+class Command(commands.Command):
+    help = "Triage old alerts for their history. It notifies nobody and debates nothing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="+", metavar="FILE", help="plain or gzipped; - is standard input")
+        add_reader_options(parser)
+        commands.add_tenant_option(parser)
+
+    def handle(self, **options: Any) -> None:
+        files.check_readable(options["files"])
+        tenant, reading, results = self.tenant(options), reader_options(options), []
+        for name in options["files"]:
+            with files.opened(name) as stream:
+                results.append(backfill(Caller.operator(tenant), formats.read(stream, reading), name))
+            files.report(name, results[-1], "alert", self.stdout.write, self.stderr.write)
+        explained = consequences.of_backfill(tenant)
+        with files.progress() as bar:
+            task = bar.add_task("Investigating", total=due(tenant).count())
+            investigate_all(tenant, lambda done: bar.advance(task, done))
+        if explained:
+            self.stdout.write(
+                f"The history explains {count(explained, 'episode')} that had been in the queue."
+            )
+        self.stdout.write(
+            f"The Baseline page has {count(len(baseline.groups(tenant)), 'recurring group')} to clear."
+        )
+        ingest.Command.fail_if_unreadable(results)

@@ -1,0 +1,78 @@
+"""Where something is going on, so that what was benign on a quiet day is not taken on trust."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from aisoc.tenancy.models import Tenant
+from triage.engine.ledger import Ledger
+from triage.engine.links import EVERYWHERE
+from triage.evidence.past import AFTERMATH
+from triage.evidence.subject import Subject
+from triage.models import Case, Disposition, Episode
+from triage.services.learning import records
+from triage.services.learning.deeds import Deed
+
+
+class Alarm(NamedTuple):
+    episode: int
+    host: int
+    actor: str
+    start: float
+    end: float
+    open: bool = True  # else an analyst has confirmed it as an attack
+
+    def sentence(self, subject: Subject) -> str:
+        who = subject.host if self.host == subject.host_id else subject.actor
+        what = "has an open escalation" if self.open else "had a confirmed attack in the last 12 hours"
+        return f"{who} {what} (episode {self.episode})"
+
+
+class Alarms:
+    """Show it each subject of a batch in turn, since the batch's own verdicts are not stored yet."""
+
+    def __init__(self, tenant: Tenant, as_of: datetime) -> None:
+        self.tenant, self.as_of = tenant, as_of
+        self.fresh: dict[int, Alarm] = {}
+        self.last: tuple[Subject, Ledger] | None = None
+
+    def watch(self, subject: Subject, ledger: Ledger) -> None:
+        if self.last:
+            s, finished = self.last
+            if finished.entries and finished.entries[-1].data.get("disposition") == Disposition.ESCALATE:
+                self.fresh[s.id] = Alarm(s.id, s.host_id, s.actor, s.start, s.end)
+        self.last = subject, ledger
+
+    def over(self, subject: Subject) -> Alarm | None:
+        for alarm in (*self.fresh.values(), *self.stored):
+            if alarm.episode == subject.id or alarm.start > subject.as_of:
+                continue
+            recent = subject.start <= alarm.end + AFTERMATH
+            if alarm.host == subject.host_id and (alarm.open or recent):
+                return alarm
+            named = alarm.actor and alarm.actor == subject.actor and alarm.actor not in EVERYWHERE
+            if named and recent and subject.rare:
+                return alarm
+        return None
+
+    @cached_property
+    def stored(self) -> list[Alarm]:
+        tenant, as_of = self.tenant, self.as_of
+        unresolved = Case.objects.filter(Q(status__in=Case.ACTIVE) | Q(resolved_at__gt=as_of), tenant=tenant)
+        escalated = Episode.objects.filter(
+            tenant=tenant, disposition=Disposition.ESCALATE, case__in=unresolved
+        )
+        attacks = records.known(tenant, as_of).filter(
+            verdict=records.Verdict.ATTACK, known_at__gt=as_of - records.LIFE
+        )
+        found = dict.fromkeys(Episode.objects.filter(tenant=tenant, pk__in=attacks.values("episode")), False)
+        found |= dict.fromkeys(escalated, True)
+        said = records.of_signatures(tenant, (episode.signature_id for episode in found), as_of)
+        return [
+            Alarm(e.pk, e.host_id, e.actor, e.start, e.end, is_open)
+            for e, is_open in found.items()
+            # Or two waiting repeats of a cleared escalation would each keep the other open.
+            if not said[e.signature_id].clears(Deed.of(e), as_of, confirmed=True)
+        ]

@@ -1,0 +1,123 @@
+"""The first day's recurring noise, grouped so that a lead can clear it in bulk."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.db.models import Count, Max
+
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Role, Tenant
+from triage.engine.profile import Profile
+from triage.engine.shapes import key
+from triage.evidence.past import AFTERMATH
+from triage.models import Case, Disposition, Episode, Feedback, Investigation
+from triage.services import feedback
+from triage.services.learning import consequences, records
+from triage.store import sql
+
+RECURS = 3  # episodes of a signature, or hosts that do the same
+
+
+@dataclass
+class Group:
+    """Episodes of one rule, and of the same commands if it has any."""
+
+    id: str
+    episodes: list[Episode] = field(default_factory=list)
+
+    @property
+    def first(self) -> Episode:
+        return self.episodes[0]
+
+    @property
+    def hosts(self) -> list[str]:
+        return sorted({episode.host.name for episode in self.episodes})
+
+    @property
+    def actors(self) -> list[str]:
+        return sorted({episode.actor for episode in self.episodes} - {""})
+
+    @property
+    def alerts(self) -> int:
+        return sum(episode.alert_count for episode in self.episodes)
+
+    @property
+    def examples(self) -> list[str]:
+        shapes = {shape: shown for e in self.episodes for shape, shown in e.profile.get("shapes", {}).items()}
+        return list(shapes.values())
+
+    @property
+    def caution(self) -> str:
+        """Why one of them was kept for more than being new, if any was."""
+        held = (
+            e.investigation for e in self.episodes if e.investigation and e.investigation.gate_rule == "held"
+        )
+        return next((investigation.reason for investigation in held), "")
+
+
+def mark(tenant: Tenant) -> int:
+    """Taken before the groups are read, and given to `clear`, so that only what was shown is cleared."""
+    return Investigation.objects.filter(tenant=tenant).aggregate(last=Max("pk"))["last"] or 0
+
+
+def groups(tenant: Tenant, up_to: int | None = None) -> list[Group]:
+    """Largest first. Anything with a sign of attack, or near an escalation, is left for a person to read."""
+    episodes = Episode.objects.filter(tenant=tenant)
+    escalated = episodes.filter(disposition=Disposition.ESCALATE, case__status__in=Case.ACTIVE)
+    attacked = records.known(tenant).filter(verdict__in=records.HOSTILE).values("episode__signature")
+    queued = (
+        consequences.unjudged(tenant)
+        .filter(
+            disposition=Disposition.REVIEW, due_at=None, signature__held_since=None, case__digest_day=None
+        )
+        .exclude(case__disposition=Disposition.ESCALATE)
+        .exclude(signature__in=attacked)
+        .exclude(investigation__gate_rule__in=("failure", "model_raised"))
+    )
+    if up_to is not None:
+        queued = queued.filter(investigation__lte=up_to)
+    times = dict(
+        episodes.filter(signature__in=queued.values("signature"))
+        .values_list("signature")
+        .annotate(Count("pk"))
+    )
+    alarms = list(escalated.values_list("host", "start", "end"))
+    found: dict[int, Group] = {}
+    for episode in queued.select_related("rule", "host", "investigation").order_by("start", "pk"):
+        profile = Profile(**episode.profile)
+        near = any(
+            h == episode.host_id and start <= episode.end and episode.start <= end + AFTERMATH
+            for h, start, end in alarms
+        )
+        if not (near or profile.signals or (profile.commands and profile.more_shapes)):
+            name = key(episode.rule_id, *(sorted(profile.shapes) if profile.commands else ()))
+            found.setdefault(name, Group(f"{name % 2**64:016x}")).episodes.append(episode)
+    for group in found.values():
+        if len(group.hosts) < RECURS:
+            group.episodes = [episode for episode in group.episodes if _recurs(episode, times)]
+    return sorted(
+        (group for group in found.values() if group.episodes), key=lambda group: -len(group.episodes)
+    )
+
+
+def _recurs(episode: Episode, times: dict[int, int]) -> bool:
+    if not episode.profile.get("commands"):
+        return times[episode.signature_id] >= RECURS
+    # A busy signature says nothing of one command, so count only the episodes that ran it.
+    shapes = episode.profile["shapes"].keys()
+    others = Episode.objects.filter(tenant=episode.tenant_id, signature=episode.signature_id).order_by("-end")
+    profiles = others.values_list("profile", flat=True)[:200] if times[episode.signature_id] >= RECURS else ()
+    return sum(shapes <= profile.get("shapes", {}).keys() for profile in profiles) >= RECURS
+
+
+@transaction.atomic
+def clear(caller: Caller, ids: Collection[str], up_to: int, reason: str = "", note: str = "") -> list[Group]:
+    """Judges the groups' episodes benign, which makes priors. Each group can be withdrawn on its own."""
+    caller.require(Role.LEAD)
+    sql.lock_tenant(caller.tenant.pk)
+    opinion = feedback.Opinion(Feedback.Verdict.BENIGN, reason, note or "Cleared in the baseline.", about="")
+    chosen = [group for group in groups(caller.tenant, up_to) if group.id in ids]
+    for group in chosen:
+        feedback.judge_episodes(caller, group.episodes, opinion)
+    return chosen

@@ -1,0 +1,154 @@
+"""What people have said of each signature, and which of it is trusted. The product's verdicts play no part."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from aisoc.tenancy.models import Role, Tenant
+from triage.models import Feedback
+from triage.services.learning.deeds import Deed
+
+Verdict = Feedback.Verdict
+LIFE = timedelta(days=30)
+HOSTILE = (Verdict.ATTACK, Verdict.FAILED_ATTEMPT)
+
+
+def known(tenant: Tenant, as_of: datetime | None = None) -> QuerySet[Feedback]:
+    """The feedback that stood at an instant, or stands now: each person's last word on each episode."""
+    stood = Q(retired_at=None)
+    if as_of:
+        stood = (stood | Q(retired_at__gt=as_of)) & Q(known_at__lte=as_of)
+    later = Feedback.objects.filter(
+        stood, episode=OuterRef("episode"), author=OuterRef("author"), pk__gt=OuterRef("pk")
+    )
+    return Feedback.objects.filter(stood, ~Exists(later), tenant=tenant)
+
+
+def census(rows: QuerySet[Feedback], as_of: datetime) -> dict[str, int]:
+    """For a replay's method section. Every row is dated."""
+    kept = rows.filter(Q(retired_at=None) | Q(retired_at__gt=as_of), known_at__lte=as_of)
+    return {"kept": kept.count(), "dropped": rows.filter(known_at__gt=as_of).count(), "undated": 0}
+
+
+@dataclass(slots=True, eq=False)
+class Judgement:
+    known_at: datetime
+    id: int
+    episode: int
+    rule: int
+    verdict: str
+    reason: str
+    author: str
+    role: str
+    overrules: bool
+    deed: Deed
+
+    @property
+    def expires_at(self) -> datetime:
+        return self.known_at + LIFE
+
+    @property
+    def by_lead(self) -> bool:
+        return Role(self.role).covers(Role.LEAD)
+
+    def answers(self, hostile: "Judgement") -> bool:
+        """A verdict on an older episode, or given earlier, cannot have taken the hostile one into account."""
+        later = (self.known_at, self.id) > (hostile.known_at, hostile.id)
+        return later and (self.episode == hostile.episode or self.deed.start >= hostile.deed.start)
+
+
+@dataclass(slots=True)
+class Prior:
+    judgement: Judgement
+    confirmed_by: str  # a lead, who may be its author, or a second analyst; empty if neither
+
+
+class Record:
+    """One signature's judgements, oldest first."""
+
+    def __init__(self, judgements: list[Judgement]) -> None:
+        self.judgements = judgements
+        self.hostile = [j for j in judgements if j.verdict in HOSTILE]
+        self.priors: list[Prior] = []
+        self.waiting: list[Judgement] = []  # for a lead or a second analyst
+        self.contradicted: list[Judgement] = []
+        unopposed = []
+        for benign in (j for j in judgements if j.verdict == Verdict.BENIGN):
+            against = [
+                h for h in self.hostile if h.deed.overlaps(benign.deed) and h.expires_at > benign.known_at
+            ]
+            if all(benign.answers(hostile) for hostile in against):
+                unopposed.append((benign, benign.overrules or bool(against)))
+            else:
+                self.contradicted.append(benign)
+        by_author = defaultdict(list)
+        for benign, _ in unopposed:
+            by_author[benign.author].append(benign)
+        for benign, contested in unopposed:
+            confirmer = _confirmer(benign, by_author)
+            if contested and not confirmer:
+                self.waiting.append(benign)
+            else:
+                self.priors.append(Prior(benign, confirmer))
+
+    @cached_property
+    def unanswered(self) -> list[Judgement]:
+        """Hostile verdicts that no trusted benign one has since overruled."""
+        trusted = [prior.judgement for prior in self.priors]
+        return [h for h in self.hostile if not any(b.answers(h) and b.deed.overlaps(h.deed) for b in trusted)]
+
+    def nearest(self, deed: Deed, as_of: datetime, confirmed: bool = False) -> tuple[Prior | None, str]:
+        """The latest live prior like the deed, and why it does not apply, if it does not."""
+        live = [
+            p for p in self.priors if p.judgement.expires_at > as_of and (p.confirmed_by or not confirmed)
+        ]
+        alike = [prior for prior in live if prior.judgement.deed.overlaps(deed)] or live
+        if not alike:
+            return None, ""
+        # Naming one that covers it alone gives the reader a decision that really is about this.
+        for prior in reversed(alike):
+            if not deed.beyond(prior.judgement.deed):
+                return prior, ""
+        return alike[-1], deed.beyond(Deed.union([prior.judgement.deed for prior in alike]))
+
+    def clears(self, deed: Deed, as_of: datetime, confirmed: bool = False) -> bool:
+        prior, why_not = self.nearest(deed, as_of, confirmed)
+        return prior is not None and not why_not
+
+
+def _confirmer(benign: Judgement, by_author: dict[str, list[Judgement]]) -> str:
+    if benign.by_lead:
+        return benign.author
+    for author, theirs in by_author.items():
+        if author != benign.author and any(
+            abs(other.known_at - benign.known_at) < LIFE
+            and (other.episode == benign.episode or not benign.deed.beyond(other.deed))
+            for other in theirs
+        ):
+            return author
+    return ""
+
+
+def load(rows: QuerySet[Feedback]) -> dict[int, Record]:
+    """By signature. Pass all of a signature's rows, or none."""
+    grouped = defaultdict(list)
+    for signature, *columns, deed in rows.order_by("known_at", "pk").values_list(
+        "episode__signature",
+        *("known_at", "pk", "episode", "episode__rule", "verdict", "reason", "author", "role", "overrules"),
+        "deed",
+    ):
+        if deed:
+            grouped[signature].append(Judgement(*columns, Deed(**deed)))  # type: ignore[call-arg]
+    return {signature: Record(judgements) for signature, judgements in grouped.items()}
+
+
+def of_signatures(
+    tenant: Tenant, signatures: Iterable[int], as_of: datetime | None = None
+) -> dict[int, Record]:
+    wanted = set(signatures)
+    found = load(known(tenant, as_of).filter(episode__signature__in=wanted))
+    return {signature: found.get(signature) or Record([]) for signature in wanted}
