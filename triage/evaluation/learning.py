@@ -123,7 +123,7 @@ class Estate:
         return steps, bursts
 
     def repeats(self, run: Run) -> tuple[set[int], set[int]]:
-        """Benign episodes of a signature cleared on an earlier day, and those set aside for an open escalation."""
+        """Benign repeats of a signature cleared on an earlier day: those counted, and those set aside."""
         opened = defaultdict(list)
         for fact in map(self.facts.__getitem__, run.escalated):
             opened[fact.host, fact.day].append(fact)

@@ -7,6 +7,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("kb", "0001_initial"),
         ("tenancy", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
@@ -25,6 +26,30 @@ class Migration(migrations.Migration):
                 ("ran_at", models.DateTimeField()),
                 ("error", models.TextField(blank=True)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Backfill",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("first", models.BigIntegerField()),
+                ("last", models.BigIntegerField()),
+                ("until", models.FloatField()),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Block",
@@ -350,6 +375,9 @@ class Migration(migrations.Migration):
                 ("role", models.CharField(max_length=16)),
                 ("known_at", models.DateTimeField()),
                 ("retired_at", models.DateTimeField(null=True)),
+                ("deed", models.JSONField(default=dict)),
+                ("outcomes", models.JSONField(default=dict)),
+                ("overrules", models.BooleanField(default=False)),
                 ("cleared_hold", models.FloatField(null=True)),
                 ("cleared_strong", models.BooleanField(default=False)),
                 (
@@ -358,6 +386,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="feedback",
                         to="triage.episode",
+                    ),
+                ),
+                (
+                    "statement",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="sources",
+                        to="kb.statement",
                     ),
                 ),
                 (

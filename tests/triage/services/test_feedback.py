@@ -54,15 +54,17 @@ def test_a_verdict_on_an_older_investigation_clears_nothing(analyst, tenant, cas
     assert dict(Feedback.objects.values_list("episode", "investigation")) == shown
 
 
-def test_benign_clears_the_hold_and_a_retraction_puts_it_back(analyst, case):
+def test_confirmed_benign_clears_the_hold_and_a_retraction_puts_it_back(analyst, caller_as, case):
     before, strong = holds(), set(Episode.objects.filter(strong=True))
-    judge_case(analyst, case, BENIGN)
+    assert judge_case(analyst, case, BENIGN).unconfirmed and holds() == before
+    assert not judge_case(caller_as("analyst", name="analyst2"), case, BENIGN).unconfirmed
     assert before and strong and not holds() and not Episode.objects.filter(strong=True)
-    assert retract(analyst, Feedback.objects.all()) == 2
+    assert retract(analyst, Feedback.objects.filter(author=analyst.name)) == 2 and holds() == before
+    assert retract(caller_as("lead"), Feedback.objects.all()) == 2
     case.refresh_from_db()
     assert (case.status, case.verdict, holds()) == ("open", "", before)
     assert set(Episode.objects.filter(strong=True)) == strong
-    assert Feedback.objects.exclude(retired_at=None).count() == 2
+    assert Feedback.objects.exclude(retired_at=None).count() == 4
 
 
 def test_only_the_author_or_a_lead_retracts(analyst, caller_as, other_tenant, case):

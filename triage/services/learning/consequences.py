@@ -92,7 +92,7 @@ def unjudged(tenant: Tenant) -> QuerySet[Episode]:
 
 
 def close_if_explained(tenant: Tenant, episodes: Iterable[int], because: str) -> set[int]:
-    """Makes due only those that would now be dismissed, so that the rest stay as analysts are reading them."""
+    """Makes due only those that would now be dismissed, so the rest do not change under a reader."""
     found = subjects(tenant.pk, episodes)
     if not found:
         return set()
@@ -117,7 +117,7 @@ def _closed_with(statement: Statement) -> QuerySet[Episode]:
 
 
 def _look_again(tenant: Tenant, rows: Iterable[Feedback], because: str) -> None:
-    """At whatever these verdicts may have closed: by a prior, a released hold, a statement or their counts."""
+    """At whatever these verdicts may have closed: by a prior, a released hold, memory or counts."""
     benign = [row for row in rows if row.verdict == Verdict.BENIGN and row.deed]
     if not benign:
         return

@@ -1,4 +1,4 @@
-"""What people have said of each signature, and which of it is trusted. The product's verdicts play no part."""
+"""What people have said of each signature, and which of it is trusted. The product's verdicts never are."""
 
 from collections import defaultdict
 from collections.abc import Iterable
