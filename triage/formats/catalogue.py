@@ -2,14 +2,39 @@
 
 from collections.abc import Callable
 
-from triage.formats import ecs, sigma, suricata, wazuh, windows
+from triage.formats import (
+    cef,
+    defender,
+    ecs,
+    elastic,
+    falco,
+    guardduty,
+    ocsf,
+    securityhub,
+    sentinel,
+    sigma,
+    splunk,
+    suricata,
+    wazuh,
+    wazuh5,
+    windows,
+)
 from triage.formats.records import Alert, Options
 
 ALERTS = (
     wazuh.FORMAT,
     suricata.EVE,
+    wazuh5.FORMAT,
+    elastic.FORMAT,
+    splunk.FORMAT,
+    ocsf.FORMAT,
+    falco.FORMAT,
     suricata.SHIPPED_LINE,
     sigma.FORMAT,
+    sentinel.FORMAT,
+    defender.FORMAT,
+    securityhub.FORMAT,
+    guardduty.FORMAT,
 )
 
 # An alert is evidence too.
@@ -23,5 +48,6 @@ EVENTS = (
 
 # Lines of text: the format's name, whether a line is of it, and its reader.
 LINES: tuple[tuple[str, Callable[[str], object], Callable[[str, Options], Alert]], ...] = (
+    ("cef", cef.START.search, cef.read_line),
     ("suricata", suricata.title_in, suricata.read_line),
 )

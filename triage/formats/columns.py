@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from triage.formats import attack, network
-from triage.formats.records import Alert, Options, new_alert
+from triage.formats import attack, keys, network
+from triage.formats.records import Alert, Options, Record, new_alert
 from triage.formats.times import read_time
 from triage.formats.values import (
     account,
     address,
+    digests,
     file_name,
+    fingerprint,
     note,
+    number,
     program,
     severity_scale,
     severity_word,
@@ -21,41 +24,62 @@ from triage.formats.values import (
 # Each field's names, best first, without case, spaces or punctuation.
 NAMES = {
     "time": "timestamp time datetime eventtime alerttime timegenerated starttime detectedat detectiontime "
-    "createdat created creationtime firstseen firstactivity date ts epoch",
+    "firstactivity firstseen createdat created creationtime createdtime createddatetime alertdate eventdate "
+    "date ts epoch",
     "rule": "rule rulename ruledescription ruletitle signature alertsignature alertname alerttitle title "
-    "detection detectionname alert name eventname description",
-    "rule_id": "ruleid signatureid sid",
-    "severity": "severity alertseverity rulelevel level priority urgency",
-    "host": "host hostname computer computername devicename device agentname endpoint asset machine",
+    "detection detectionname alert name eventname threatname description",
+    "rule_id": "ruleid signatureid alertsignatureid sid",
+    "severity": "severity alertseverity severityname rulelevel level priority urgency",
+    "host": "host hostname computer computername devicename device agentname endpoint asset machine "
+    "impactedassets",
     "host_ip": "hostip agentip deviceip ip ipaddress",
-    "user": "user username account accountname userprincipalname srcuser",
-    "src_ip": "srcip sourceip sourceaddress sourceipaddress clientip remoteip src source",
+    "user": "user username account accountname userprincipalname srcuser datasrcuser datadstuser",
+    "src_ip": "srcip sourceip sourceaddress sourceipaddress clientip remoteip datasrcip src source",
     "dest_ip": "destip dstip destinationip destinationaddress destinationipaddress dest dst destination",
     "process": "process processname image",
     "command_line": "commandline processcommandline cmdline command",
     "target": "target url filepath path",
     "message": "message fulllog log details description",
-    "techniques": "techniques technique techniqueid mitretechnique mitretechniques mitreid mitre",
-    "tactics": "tactics tactic mitretactic mitretactics",
+    "techniques": "techniques technique techniqueid attacktechniques mitretechniqueid mitretechnique "
+    "mitretechniques mitreid rulemitreid mitreattack mitretags mitre tags",
+    "tactics": "tactics tactic mitretactic mitretactics rulemitretactic category",
     "hash": "sha256 filehash hash sha1 md5",
     "domain": "domain",
 }
 FIELDS = tuple(NAMES)
 BASIC = frozenset({"time", "rule", "host", "host_ip"})
-
-
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", re.sub(r"[\[(]?\butc\b[\])]?|_utc$", "", name.lower()))
+CLOCK = re.compile(r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[+-][\d:]+))?$")
+_CANDIDATES = {field: names.split() for field, names in NAMES.items()}
 
 
 def recognise(names: Iterable[str]) -> dict[str, str]:
     """Which of the names holds each field."""
-    spelled = {plain(name): name for name in reversed(list(names))}
+    spelled = {keys.plain(name): name for name in reversed(list(names))}
     found: dict[str, str] = {}
-    for field, candidates in NAMES.items():
-        if match := next((name for name in candidates.split() if name in spelled), None):
+    for field, candidates in _CANDIDATES.items():
+        if match := next((name for name in candidates if name in spelled), None):
             found[field] = spelled.pop(match)
     return found
+
+
+def values_of(record: Record) -> dict[str, Any]:
+    """The record's value for each field that it has."""
+    flat = dict(reversed(list(keys.paths(record))))
+    values = {field: flat[path] for field, path in recognise(reversed(flat)).items()}
+    if CLOCK.match(clock := text(values.get("time")) or ""):  # the date has a column of its own
+        date = next((text(value) for path, value in flat.items() if keys.plain(path).endswith("date")), None)
+        values["time"] = f"{date} {clock}" if date else clock
+    return values
+
+
+def basic_fingerprint(alert: Alert) -> int:
+    return fingerprint(f"{alert.time}\n{alert.rule}\n{alert.host}\n{alert.host_ip}".encode())
+
+
+def _severity(value: Any) -> str | None:
+    """A bare number is read on Wazuh's scale of 0 to 15, and a larger one as a percentage."""
+    starts = (4, 7, 10, 13) if (number(value) or 0) <= 15 else (0, 40, 70, 90)
+    return severity_word(value) or severity_scale(value, *starts)
 
 
 def build(fields: dict[str, Any], options: Options) -> Alert:
@@ -63,15 +87,11 @@ def build(fields: dict[str, Any], options: Options) -> Alert:
     field = fields.get
     alert = new_alert(read_time(field("time"), options), text(field("rule")))
     alert.rule_id = text(field("rule_id"))
-    # A bare number is read on Wazuh's scale of 0 to 15, and a larger one as a percentage.
-    score = severity_scale(field("severity"), 4, 7, 10, 13)
-    if score == "critical" and severity_scale(field("severity"), 16, 16, 16, 16) == "critical":
-        score = severity_scale(field("severity"), 0, 40, 70, 90)
-    alert.severity = severity_word(field("severity")) or score
+    alert.severity = _severity(field("severity"))
     alert.user = account(field("user"))
     alert.src_ip, alert.dest_ip = address(field("src_ip")), address(field("dest_ip"))
     alert.host_ip = address(field("host_ip"))
-    alert.host = text(field("host")) or alert.host_ip
+    alert.host = text(field("host")) or alert.host_ip or text(field("host_ip"))
     if alert.host is None and alert.dest_ip:
         network.place(alert, options)
         alert.actor = alert.user or alert.actor
@@ -81,6 +101,6 @@ def build(fields: dict[str, Any], options: Options) -> Alert:
     alert.process = file_name(field("process")) or program(alert.command_line)
     alert.target, alert.message = text(field("target")), text(field("message"))
     attack.tag(alert, field("techniques"), field("tactics"))
-    note(alert, "hash", field("hash"))
+    note(alert, "hash", *(digests(text(field("hash"))) or [field("hash")]))
     note(alert, "domain", field("domain"))
     return alert

@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from triage.formats import envelopes
 from triage.formats.limits import MAX_DEPTH, MAX_KEPT, MAX_RECORD, TOO_DEEP, TOO_LARGE
 from triage.formats.records import BadRecord
 from triage.formats.source import Oversized, Source
@@ -18,6 +19,9 @@ Framed = tuple[Any, str]
 GAP = re.compile("[\\s,\ufeff\ufffd\x1a\x1e]*")  # U+FFFD was a NUL: log rotation pads files with them
 ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|null|-?\d+\s*[,\]]|$)')
 TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
+MEMBER = re.compile(r'[\s,]*"([^"\\]*)"\s*:\s*')
+LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
+CUT_OFF = "cut off by the source's fault"
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -64,7 +68,7 @@ def embedded(text: str) -> Any:
 
 
 def frames(source: Source) -> Iterator[Framed]:
-    arrays = 0
+    arrays: list[int] = []  # for each open array, the objects of an envelope that close after it
     by_line = True  # whether the last record had a line to itself
     while True:
         text, at = source.text, source.at
@@ -79,19 +83,29 @@ def frames(source: Source) -> Iterator[Framed]:
             return
         first = source.text[source.at]
         if first == "[" and _opens_array(source):
-            arrays += 1
+            arrays.append(0)
             source.at += 1
-            if arrays > MAX_DEPTH:
-                source.fault = TOO_DEEP
-                return
         elif first == "]" and arrays:
-            arrays -= 1
             source.at += 1
-        elif framed := _value(source, indent, arrays > 0) if first == "{" or arrays else _line(source):
-            by_line = not arrays and source.text.startswith("\n", source.at)
-            source.at += by_line
-            yield framed
+            if depth := arrays.pop():
+                _skip_brackets(source, depth)
         else:
+            framed = _value(source) if first == "{" or arrays else _line(source)
+            if isinstance(framed, str):
+                if depth := _enter_envelope(source):
+                    arrays.append(depth)
+                    framed = None
+                elif (framed := _skip_broken(source, framed, indent, bool(arrays))) is None:
+                    return
+            elif framed is None:
+                return
+            if framed:
+                by_line = not arrays and source.text.startswith("\n", source.at)
+                source.at += by_line
+                yield framed
+        by_line = by_line and not arrays
+        if len(arrays) > MAX_DEPTH:
+            source.fault = TOO_DEEP
             return
 
 
@@ -120,31 +134,50 @@ def _line(source: Source) -> Framed | None:
     return (BadRecord(TOO_LARGE) if isinstance(line, Oversized) else line.rstrip()), str(line)
 
 
-def _value(source: Source, indent: str | None, in_array: bool) -> Framed | None:
+def _value(source: Source) -> Framed | str:
+    """The JSON value at the cursor; or, with the cursor left there, why there is none."""
     while True:
         # A slice, since an error counts the lines before it, and a file may hold many errors.
         for size in (1 << 13, 1 << 17, MAX_RECORD + 1):
             text = source.text[source.at : source.at + size]
             try:
                 value, end = LENIENT.raw_decode(text)
-                reason = ""
             except RecursionError:
-                return _skip_broken(source, TOO_DEEP, indent, in_array)
+                return TOO_DEEP
             except json.JSONDecodeError as error:
                 reason = f"not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}"
                 if not error.msg.startswith("Unterminated") and error.pos < len(text) - 12:
-                    return _skip_broken(source, reason, indent, in_array)
-            if not reason:
+                    return reason
+            else:
                 source.at += end
                 return _checked(value, text[:end])
             if len(text) < size:
                 break
         else:
-            return _skip_broken(source, TOO_LARGE, indent, in_array)
+            return TOO_LARGE
         if not source.more():
-            if source.fault and (in_array or "\n{" not in text):
-                return None
-            return _skip_broken(source, reason, indent, in_array)
+            return CUT_OFF if source.fault and "\n{" not in text else reason
+
+
+def _enter_envelope(source: Source) -> int:
+    """Step into the list of an envelope too large or too broken to parse whole. Returns its depth, or 0."""
+    text = source.text[source.at : source.at + MAX_KEPT]
+    at = depth = 1
+    while (
+        text.startswith("{") and (member := MEMBER.match(text, at)) and not envelopes.is_own_field(member[1])
+    ):
+        at = member.end()
+        if member[1] in envelopes.LISTS and LIST_OF_OBJECTS.match(text, at):
+            source.at += at + 1
+            return depth
+        if member[1] in envelopes.LISTS and text.startswith("{", at):
+            at, depth = at + 1, depth + 1
+            continue
+        try:
+            at = LENIENT.raw_decode(text, at)[1]
+        except (ValueError, RecursionError):
+            break
+    return 0
 
 
 def _checked(value: Any, text: str) -> Framed:
@@ -156,6 +189,8 @@ def _checked(value: Any, text: str) -> Framed:
 
 def _skip_broken(source: Source, reason: str, indent: str | None, in_array: bool) -> Framed | None:
     """Pass over a broken record and no further, so that its neighbours are read."""
+    if reason == CUT_OFF:
+        return None
     if re.match(r"\{[ \t]*\n", source.text[source.at : source.at + 80]) and indent is not None:
         kept = _skip_indented(source, indent)
     elif in_array and indent is None:
@@ -185,9 +220,8 @@ def _skip_indented(source: Source, indent: str) -> str:
     return "\n".join(lines)
 
 
-def _skip_brackets(source: Source) -> str:
+def _skip_brackets(source: Source, depth: int = 0) -> str:
     kept = ""
-    depth = 0
     while True:
         start = stop = source.at
         for token in TOKEN.finditer(source.text, start):

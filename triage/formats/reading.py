@@ -5,15 +5,15 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from triage.formats import catalogue, columns, framing, syslog, tables
+from triage.formats import catalogue, columns, envelopes, framing, keys, syslog, tables
 from triage.formats.limits import MAX_COMMAND, MAX_KEPT, MAX_NAME, MAX_TEXT, MAX_TITLE
+from triage.formats.objects import ObjectReader
 from triage.formats.records import Alert, BadRecord, Format, Options, Record, Unreadable
 from triage.formats.source import Source
 from triage.formats.times import read_time
-from triage.formats.values import address, fingerprint, text
+from triage.formats.values import address, fingerprint, mapping, text
 
 DEFAULTS = Options()
-Reader = Callable[[Any, str], Alert | None]
 
 
 def read(stream: BinaryIO, options: Options = DEFAULTS) -> Iterator[Alert | Unreadable]:
@@ -26,25 +26,44 @@ def read_events(stream: BinaryIO, options: Options = DEFAULTS) -> Iterator[Alert
     return _read(stream, options, catalogue.EVENTS)
 
 
+def first_object(stream: BinaryIO) -> Record | None:
+    """The first JSON object or row, whatever its format, for an admin to map."""
+    source = Source(stream)
+    header = _header(source)
+    for value, _ in _rows(source, header) if header else _values(source, ObjectReader(DEFAULTS, ())):
+        if type(value) is dict:
+            return value
+    return None
+
+
 def _read(stream: BinaryIO, options: Options, formats: Sequence[Format]) -> Iterator[Alert | Unreadable]:
     source = Source(stream, options.max_bytes)
-    records: Iterator[tuple[Any, str]]
-    if header := _header(source):
-        records, reader = tables.rows(source, header), _row_reader(header, options)
+    objects = ObjectReader(options, formats)
+    header = _header(source)
+    read_basic = _basic_reader(header, options) if header else None
+    if header is None:
+        records = _values(source, objects)
     else:
-        records, reader = framing.frames(source), _value_reader(options, formats)
+        records = tables.rows(source, header) if read_basic else _rows(source, header)
     position = 0
     for position, (value, original) in enumerate(records, 1):
         try:
-            if type(value) is BadRecord:
-                raise value
-            alert = reader(value, original)
+            if type(value) is dict:
+                alert = objects.read(value, "csv" if header else "json")
+            elif type(value) is list and read_basic:
+                alert = read_basic(value)
+            elif type(value) is str:
+                alert = _read_line(value, objects)
+            else:
+                raise value if type(value) is BadRecord else BadRecord("the record is not a JSON object")
         except BadRecord as error:
+            if header and type(value) is list:  # so that the row can be read again without its file
+                original = _dumps(tables.as_object(header, value))
             yield Unreadable(position, str(error), original)
             continue
         if alert is not None:
-            alert.record = position
-            if len(original) > MAX_NAME:
+            alert.record, alert.original = position, original
+            if len(original) > MAX_NAME // 2:
                 _cap(alert)
             yield alert
     if source.fault:
@@ -62,83 +81,84 @@ def _header(source: Source) -> tables.Header | None:
     return tables.find_header(lines)
 
 
-def _value_reader(options: Options, formats: Sequence[Format]) -> Reader:
-    def read_value(value: Any, original: str) -> Alert | None:
-        if type(value) is dict:
-            alert = _read_object(value, options, formats)
-        elif type(value) is str:
-            alert = _read_line(value, options, formats)
+def _values(source: Source, objects: ObjectReader) -> Iterator[framing.Framed]:
+    for framed in framing.frames(source):
+        value = framed[0]
+        if type(value) is not dict or envelopes.KEYS.isdisjoint(value) or "rule" in value:
+            yield framed
         else:
-            raise BadRecord("the record is not a JSON object")
-        if alert is not None:
-            alert.original = original
-        return alert
-
-    return read_value
+            yield from _unwrapped(value, framed[1], objects)
 
 
-def _read_object(record: Record, options: Options, formats: Sequence[Format]) -> Alert | None:
-    for format in formats:
-        if format.matches(record):
-            alert = format.read(record, options)
-            if alert is not None:
-                alert.format = format.name
-                alert.fingerprint = _fingerprint(format.content(record))
-            return alert
-    raise BadRecord(f"not a known format; its fields are {', '.join(list(record)[:8])[:200] or 'none'}")
+def _unwrapped(value: Any, original: str | None, objects: ObjectReader) -> Iterator[framing.Framed]:
+    inside = envelopes.contents(value) if type(value) is dict else None
+    if inside is None or ("_source" not in value and objects.known(value)):
+        yield value, original or _dumps(value)
+    else:
+        for item in inside:
+            yield from _unwrapped(item, None, objects)
 
 
-def _read_line(line: str, options: Options, formats: Sequence[Format]) -> Alert | None:
-    if (start := line.find('{"')) > 0 and type(record := framing.embedded(line[start:])) is dict:
-        return _read_object(record, options, formats)  # JSON sent through syslog
+def _rows(source: Source, header: tables.Header) -> Iterator[framing.Framed]:
+    for cells, line in tables.rows(source, header):
+        if isinstance(cells, BadRecord):
+            yield cells, line
+        else:
+            record = tables.as_object(header, cells)
+            record = mapping(record.get("_source")) or record  # Discover's export of whole documents
+            yield record, _dumps(record)
+
+
+def _dumps(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
+def _read_line(line: str, objects: ObjectReader) -> Alert | None:
+    start = line.find('{"')
     for name, matches, reader in catalogue.LINES:
-        if matches(line):
-            alert = reader(line, options)
+        if matches(line if start < 0 else line[:start]):
+            alert = reader(line, objects.options)
             alert.format, alert.fingerprint = name, fingerprint(line.encode())
             return alert
+    if start >= 0 and type(record := framing.embedded(line[start:])) is dict:
+        return objects.read(record)  # JSON sent through syslog
     raise BadRecord("the line is not JSON, CSV with a header, or a known kind of log line")
 
 
-def _row_reader(header: tables.Header, options: Options) -> Reader:
-    found = columns.recognise(header.names)
-    at = {field: header.names.index(name) for field, name in found.items()}
+def _basic_reader(header: tables.Header, options: Options) -> Callable[[list[str]], Alert] | None:
+    """The fast path, for a table of nothing but time, rule, host and address."""
+    at = {field: header.names.index(name) for field, name in columns.recognise(header.names).items()}
+    if not {"time", "rule"} <= at.keys() <= columns.BASIC or len(at) != sum(map(bool, header.names)):
+        return None
+    if any(
+        keys.plain(m.fields["rule"]) in map(keys.plain, header.names) and m.time_format
+        for m in options.mappings
+    ):
+        return None
+    time_at, rule_at, host_at, ip_at = at["time"], at["rule"], at.get("host"), at.get("host_ip")
 
-    def read_basic(cells: list[str], original: str) -> Alert:
-        time, rule = read_time(cells[at["time"]], options), cells[at["rule"]].strip()
+    def read_basic(cells: list[str]) -> Alert:
+        time, rule = read_time(cells[time_at], options), text(cells[rule_at])
         if not rule:
             raise BadRecord("the record names no rule or title")
-        host = text(cells[at["host"]]) if "host" in at else None
-        written = cells[at["host_ip"]].strip() if "host_ip" in at else ""
-        identity = fingerprint(f"{time}\n{rule}\n{host}\n{written}".encode())
-        alert = Alert(0, "csv", time, rule, original, identity)
-        alert.host_ip = address(written)
-        alert.host = host or alert.host_ip or text(written)
+        alert = Alert(0, "csv", time, rule, "", 0)
+        if host_at is not None:
+            alert.host = text(cells[host_at])
+        if ip_at is not None:
+            alert.host_ip = address(cells[ip_at])
+            alert.host = alert.host or alert.host_ip or text(cells[ip_at])
+        alert.fingerprint = columns.basic_fingerprint(alert)
         return alert
 
-    def read_row(cells: list[str], original: str) -> Alert:
-        if missing := [field for field in ("time", "rule") if field not in at]:
-            raise BadRecord(f"no column is recognised as the {' or the '.join(missing)}")
-        record = {name: cell.strip() for name, cell in zip(header.names, cells, strict=False) if name}
-        alert = columns.build({field: record[name] for field, name in found.items()}, options)
-        alert.format, alert.original = "csv", orjson.dumps(record).decode()
-        alert.fingerprint = _fingerprint({columns.plain(name): cell for name, cell in record.items()})
-        return alert
-
-    basic = {"time", "rule"} <= at.keys() <= columns.BASIC and len(at) == sum(map(bool, header.names))
-    return read_basic if basic else read_row
-
-
-def _fingerprint(content: object) -> int:
-    return fingerprint(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
+    return read_basic
 
 
 def _cap(alert: Alert) -> None:
     """The original keeps what is cut here."""
-    if len(alert.original) > MAX_TITLE:
-        alert.rule = alert.rule[:MAX_TITLE]
-        alert.copy_of = alert.copy_of and alert.copy_of[:MAX_TITLE]
-        alert.command_line = alert.command_line and alert.command_line[:MAX_COMMAND]
-        alert.target = alert.target and alert.target[:MAX_COMMAND]
+    alert.rule = alert.rule[:MAX_TITLE]
+    alert.copy_of = alert.copy_of and alert.copy_of[:MAX_TITLE]
+    alert.command_line = alert.command_line and alert.command_line[:MAX_COMMAND]
+    alert.target = alert.target and alert.target[:MAX_COMMAND]
     alert.message = alert.message and alert.message[:MAX_TEXT]
     alert.rule_id = alert.rule_id and alert.rule_id[:MAX_NAME]
     alert.host = alert.host and alert.host[:MAX_NAME]

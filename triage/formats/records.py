@@ -55,6 +55,13 @@ class BadRecord(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
+class FieldMapping:
+    fields: dict[str, str]  # from a name in columns.FIELDS to a column or dotted path; time and rule at least
+    severities: dict[str, str] = field(default_factory=dict)  # from the source's, in lower case, to ours
+    time_format: str = ""  # for strptime, where the time is not recognised
+
+
+@dataclass(frozen=True, slots=True)
 class Options:
     """What a file cannot say about itself."""
 
@@ -62,6 +69,7 @@ class Options:
     date_order: str | None = None  # "dmy" or "mdy", for dates such as 03/04/2026
     home_networks: tuple[IPv4Network | IPv6Network, ...] = ()  # protected, besides the private ranges
     max_bytes: int | None = None  # of the whole input, once decompressed
+    mappings: tuple[FieldMapping, ...] = ()
 
 
 Record = dict[str, Any]
@@ -74,7 +82,7 @@ class Format:
     name: str
     matches: Callable[[Record], bool]
     read: Callable[[Record, Options], Alert | None]  # None for a record that is no alert
-    content: Callable[[Record], object] = lambda record: record  # the record less transport fields
+    content: Callable[[Record], Record] = lambda record: record  # the record less transport fields
 
 
 def new_alert(time: float, rule: str | None) -> Alert:

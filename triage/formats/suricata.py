@@ -141,7 +141,10 @@ def _shipped(record: Record) -> Record:
 
 
 def is_shipped_line(record: Record) -> bool:
-    line = _shipped(record).get("message")
+    shipped = _shipped(record)
+    line = shipped.get("message")
+    if "winlog" in shipped or "EventID" in shipped:  # a command line can imitate one
+        return False
     return type(line) is str and line[:1] != "{" and title_in(line) is not None
 
 
@@ -157,7 +160,7 @@ def read_shipped_line(record: Record, options: Options) -> Alert:
 
 
 def _content(record: Record) -> Record:
-    return without(record, TRANSPORT) if "timestamp" in record else record
+    return without(record, TRANSPORT)
 
 
 EVE = Format("suricata", is_eve, read_eve, _content)

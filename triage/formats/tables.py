@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from triage.formats import columns
+from triage.formats import columns, keys
+from triage.formats.framing import embedded
 from triage.formats.limits import MAX_KEPT, MAX_RECORD, TOO_LARGE
-from triage.formats.records import BadRecord
+from triage.formats.records import BadRecord, Record
 from triage.formats.source import Oversized, Source
 
 DELIMITERS = ",;\t|"
@@ -39,7 +40,7 @@ def find_header(lines: list[str]) -> Header | None:
             names = _cells(line, delimiter) if delimiter in line else []
             filled = [name for name in names if name]
             known = {"time", "rule"} <= columns.recognise(filled).keys()
-            wordy = all(len(name) < 200 and columns.plain(name)[:1].isalpha() for name in filled)
+            wordy = all(len(name) < 200 and keys.plain(name)[:1].isalpha() for name in filled)
             if len(filled) > 1 and (known or wordy) and (rank := (known, len(filled))) > best_rank:
                 best, best_rank = Header(number, delimiter, names), rank
         if best_rank[0]:
@@ -72,6 +73,20 @@ def rows(source: Source, header: Header) -> Iterator[tuple[list[str] | BadRecord
             elif len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 cells = BadRecord(f"the row has {len(cells)} cells and the header has {width}")
         yield cells, line
+
+
+def as_object(header: Header, cells: list[str]) -> Record:
+    """A row by its columns' names, less empty cells, and with any JSON in a cell read as JSON."""
+    record: Record = {}
+    for name, cell in zip(header.names, cells, strict=False):
+        if not name or not (cell := cell.strip()):
+            continue
+        name = name.removeprefix("_source.")
+        while name in record:
+            name += "'"
+        value = embedded(cell) if cell[0] in "[{" and cell[-1] in "]}" else None
+        record[name] = cell if value is None else value
+    return record
 
 
 class _Lines:

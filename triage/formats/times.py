@@ -7,8 +7,8 @@ from typing import Any
 
 from dateutil import parser
 
-from triage.formats.records import BadRecord, Options
-from triage.formats.values import text
+from triage.formats.records import BadRecord, Options, Record
+from triage.formats.values import first, text
 
 LATEST = datetime(9000, 1, 1, tzinfo=UTC).timestamp()  # leaves room to add to it
 EARLIEST_EPOCH = 1e8  # 1973; a smaller number is a count or an id
@@ -22,6 +22,10 @@ ZONE_HOURS |= {"JST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EST": 
 ZONE_HOURS |= {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "HKT": 8, "KST": 9}
 
 
+class AmbiguousTime(BadRecord):
+    """An option would settle it."""
+
+
 def read_time(value: Any, options: Options) -> float:
     """Seconds since the epoch."""
     written = text(value)
@@ -30,6 +34,20 @@ def read_time(value: Any, options: Options) -> float:
     if len(written) > 80:
         raise BadRecord(f"{written[:40]!r}... is not a time")
     return _seconds(written, options.timezone, options.date_order)
+
+
+def read_first_time(record: Record, paths: tuple[str, ...], options: Options) -> float:
+    """The first of a record's times that can be read."""
+    fault = None
+    for path in paths:
+        if written := first(record, path):
+            try:
+                return read_time(written, options)
+            except AmbiguousTime:
+                raise
+            except BadRecord as error:
+                fault = fault or error
+    raise fault or BadRecord("the record has no time")
 
 
 def iso(seconds: float) -> str:
@@ -74,6 +92,8 @@ def _prose(written: str, zone: tzinfo, order: str | None) -> datetime:
         return datetime.fromtimestamp(int(match[1]) / 1000, UTC)
     if re.fullmatch(r"\d[.,]\d+[eE]\+?\d+", written):
         raise BadRecord(f"a spreadsheet rounded the time to {written}; export the file again")
+    if re.search(r"\dZ[+-]", written):
+        raise BadRecord(f"the time {written!r} names two zones")
     plain = APACHE.sub(r"\1 \2 \3 \4", " ".join(written.replace("@", " ").split()))
     plain = NAMED_OFFSET.sub(r"\1", plain)  # dateutil would turn the sign of UTC+2 round
     if match := NUMERIC_DATE.fullmatch(plain):
@@ -83,7 +103,7 @@ def _prose(written: str, zone: tzinfo, order: str | None) -> datetime:
         if match[0] in ZONE_HOURS:
             zone = timezone(timedelta(hours=ZONE_HOURS[match[0]]))
         elif zone is UTC and not re.search(r"[+-]\d\d:?\d\d\s*$", plain):
-            raise BadRecord(f"the zone of {written!r} is ambiguous; name it with --timezone")
+            raise AmbiguousTime(f"the zone of {written!r} is ambiguous; name it with --timezone")
     # Two defaults show which parts the text lacks. Both are leap years, for 29 February.
     one, other = (
         parser.parse(plain, default=datetime(*day, tzinfo=zone), tzinfos=_zone_of(zone))
@@ -105,14 +125,15 @@ def _zone_of(zone: tzinfo) -> Any:
 
 def _date(match: re.Match[str], order: str | None) -> str:
     left, right, year = int(match[1]), int(match[3]), int(match[4])
-    if left > 12 or (right <= 12 and (order == "dmy" or (order is None and match[2] == "."))):
-        day, month = left, right
-    elif right > 12 or order == "mdy" or left == right:
-        month, day = left, right
-    else:
-        raise BadRecord(
+    if order is None and left != right and max(left, right) <= 12 and match[2] != ".":
+        raise AmbiguousTime(
             f"the date {match[0][: match.end(4)]} is ambiguous: the day or the month may come first; "
-            "say which with --date-order dmy or --date-order mdy"
+            "say which with --date-order dmy or --date-order mdy, or on the Field mappings page"
+        )
+    day, month = (right, left) if order == "mdy" or (order is None and right > 12) else (left, right)
+    if month > 12 and order:
+        raise AmbiguousTime(
+            f"the date {match[0][: match.end(4)]} is not in the order {order}; see --date-order"
         )
     return datetime(year + 2000 * (year < 100), month, day, tzinfo=UTC).date().isoformat()
 

@@ -114,6 +114,13 @@ def file_name(path: Any) -> str | None:
     return found and (found.strip('"').replace("\\", "/").rpartition("/")[2] or None)
 
 
+def path_of(folder: Any, name: Any) -> str | None:
+    folder, name = text(folder), text(name)
+    if not folder or not name or folder.endswith(name):
+        return folder if name else None
+    return folder.rstrip("\\/") + ("/" if folder.startswith("/") else "\\") + name
+
+
 def program(command_line: str | None) -> str | None:
     """The name of what a command line runs."""
     match = re.match(r'"([^"]+)"|\S+', command_line or "")

@@ -24,8 +24,8 @@ MANAGER = "000"
 # What Filebeat and the indexer's pipeline add or remove, so that a pushed and a polled alert agree.
 ADDED = frozenset(
     {"input", "GeoLocation", "@version", "ecs", "log", "host", "fileset", "service", "event", "tags", "type"}
+    | {"timestamp", "@timestamp", "_id", "_index", "_score"}
 )
-ADDED_WITH_TIME = ADDED | {"@timestamp"}
 FAILURES = frozenset(
     {"authentication_failed", "authentication_failures", "invalid_login", "access_denied", "firewall_drop"}
 )
@@ -66,7 +66,8 @@ def read_event(record: Record, options: Options) -> Alert:
 
 
 def _time(record: Record, options: Options) -> float:
-    return read_time(record.get("timestamp") or record.get("@timestamp") or record.get("Time"), options)
+    written = record.get("timestamp") or record.get("@timestamp") or record.get("Time") or record.get("time")
+    return read_time(written or record.get("_time"), options)
 
 
 @lru_cache(maxsize=64)
@@ -141,10 +142,10 @@ def _describe_data(alert: Alert, data: Record) -> None:
     alert.target = text(data.get("url") or data.get("file"))
     if "win" in data:
         win = mapping(data["win"])
-        system = mapping(win.get("system"))
+        system = windows.lowered(mapping(win.get("system")))
         fields = {key.lower(): _unescaped(value) for key, value in mapping(win.get("eventdata")).items()}
         alert.message = None
-        windows.describe(alert, text(system.get("eventID")), fields)
+        windows.describe(alert, text(system.get("eventid")), fields)
         alert.message = alert.message or text((text(system.get("message")) or "").strip('"'))
     elif "audit" in data:
         _describe_audit(alert, mapping(data["audit"]))
@@ -193,7 +194,7 @@ def _describe_file(alert: Alert, change: Record) -> None:
 
 
 def content(record: Record) -> Record:
-    kept = without(record, ADDED_WITH_TIME if "timestamp" in record else ADDED)
+    kept = without(record, ADDED)
     if aws := mapping(mapping(record.get("data")).get("aws")):  # the pipeline copies these two
         kept = kept | {
             "data": mapping(record["data"]) | {"aws": without(aws, frozenset({"accountId", "region"}))}

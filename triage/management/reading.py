@@ -1,13 +1,13 @@
 """The options of every command that reads alerts."""
 
 from argparse import ArgumentParser
-from datetime import UTC, datetime, tzinfo
-from ipaddress import ip_network
+from dataclasses import replace
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from aisoc.commands import WrongCall
+from aisoc.tenancy.models import Tenant
 from triage.formats import Options
+from triage.services.reading import networks_named, options_for, zone_named
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
@@ -23,18 +23,17 @@ def add_reader_options(parser: ArgumentParser) -> None:
     )
 
 
-def reader_options(options: dict[str, Any]) -> Options:
+def reader_options(options: dict[str, Any], tenant: Tenant | None = None) -> Options:
+    """The tenant's saved settings and mappings, with what the command line gives laid over them."""
+    saved = options_for(tenant) if tenant else Options()
     try:
-        networks = tuple(ip_network(network, strict=False) for network in options.get("home_network") or ())
+        zone = zone_named(options["timezone"]) if options.get("timezone") else saved.timezone
+        networks = networks_named(options.get("home_network") or ())
     except ValueError as error:
-        raise WrongCall(f"--home-network: {error}") from error
-    return Options(_zone(options.get("timezone")), options.get("date_order"), networks)
-
-
-def _zone(name: str | None) -> tzinfo:
-    if not name:
-        return UTC
-    try:
-        return (datetime.strptime(name, "%z").tzinfo or UTC) if name[0] in "+-" else ZoneInfo(name)
-    except (ValueError, OSError, ZoneInfoNotFoundError) as error:
-        raise WrongCall(f"--timezone: {name!r} is not a zone such as Europe/Paris or +02:00") from error
+        raise WrongCall(str(error)) from error
+    return replace(
+        saved,
+        timezone=zone,
+        date_order=options.get("date_order") or saved.date_order,
+        home_networks=saved.home_networks + networks,
+    )

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
+from django.db import DatabaseError, connection
 
 from aisoc.commands import Command as BaseCommand
 from aisoc.commands import WrongCall, add_tenant_option
+from aisoc.tenancy.models import Tenant
 from triage.formats import Unreadable, read, read_events
 from triage.formats.times import iso
 from triage.management.reading import add_reader_options, reader_options
@@ -28,8 +30,19 @@ class Command(BaseCommand):
         add_tenant_option(parser)
         add_reader_options(parser)
 
+    def saved_tenant(self, options: dict[str, Any]) -> Tenant | None:
+        """For its mappings. Parsing makes neither a tenant nor a database, and works without them."""
+        name = str(connection.settings_dict["NAME"])
+        if connection.vendor == "sqlite" and "memory" not in name and not Path(name).exists():
+            return None
+        try:
+            return Tenant.objects.filter(name=options["tenant"]).first()
+        except DatabaseError:
+            self.stderr.write("The database does not answer, so no saved field mapping is used.")
+            return None
+
     def handle(self, *args: Any, **options: Any) -> None:
-        name, reading = options["file"], reader_options(options)
+        name, reading = options["file"], reader_options(options, self.saved_tenant(options))
         try:
             opened = nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb")  # noqa: SIM115
         except OSError as error:

@@ -1,0 +1,104 @@
+"""Microsoft Defender: Graph's alerts_v2, its older alerts, and the API of Defender for Endpoint."""
+
+from triage.formats import attack, keys
+from triage.formats.records import Alert, Format, Options, Record, new_alert
+from triage.formats.times import read_first_time
+from triage.formats.values import (
+    account,
+    address,
+    first,
+    get,
+    items,
+    joined,
+    mapping,
+    note,
+    objects,
+    path_of,
+    program,
+    severity_word,
+    without,
+)
+
+TIMES = (
+    *("firstactivitydatetime", "firsteventtime", "firstactivity", "eventdatetime"),
+    *("createddatetime", "alertcreationtime", "creationtime"),
+)
+MARKS = frozenset(
+    {"provideralertid", "servicesource", "detectionsource", "vendorinformation", "alertcreationtime"}
+    | {"alertweburl", "mitretechniques"}
+)
+# What changes as someone works on the alert in Defender.
+CHANGING = frozenset(
+    {"status", "assignedto", "classification", "determination", "comments", "incidentid", "incidentweburl"}
+    | {"lastupdatedatetime", "lastupdatetime", "lastmodifieddatetime", "resolveddatetime", "resolvedtime"}
+    | {"investigationstate", "odatacontext"}
+)
+LISTS = ("evidence", "entities", "devices", "hoststates", "userstates", "processes", "networkconnections")
+USERS = ("useraccount.accountname", "accountname", "username")
+PRINCIPALS = ("useraccount.userprincipalname", "userprincipalname")
+
+
+def matches(record: Record) -> bool:
+    names = keys.names(record)
+    return "title" in names and not (names.isdisjoint(MARKS) or names.isdisjoint(TIMES))
+
+
+def read(record: Record, options: Options) -> Alert:
+    row = keys.folded(record)
+    alert = new_alert(read_first_time(row, TIMES, options), first(row, "title"))
+    alert.rule_id = first(row, "detectorid")
+    alert.severity = severity_word(row.get("severity"))
+    attack.tag(alert, row.get("mitretechniques"), row.get("categories") or row.get("category"))
+    evidence = [item for key in row if key in LISTS or key.endswith("evidence") for item in objects(row[key])]
+    evidence += [
+        {"path": file.get("path"), "filehash": file.get("filehash")}
+        for file in objects(row.get("filestates"))
+    ]
+    evidence.sort(key=lambda item: item.get("verdict") not in ("suspicious", "malicious"))
+    for item in (row, mapping(row.get("relateduser")), *evidence):
+        _describe_identity(alert, item)
+    for item in evidence:
+        _describe_action(alert, item)
+    alert.message = joined(
+        row.get("description"),
+        *(first(item, "processcommandline", "commandline", "subject") for item in evidence),
+    )
+    alert.actor = alert.user or alert.src_ip
+    return alert
+
+
+def _describe_identity(alert: Alert, item: Record) -> None:
+    if host := first(item, "devicednsname", "computerdnsname", "fqdn", "hostname", "netbiosname"):
+        note(alert, "host", host)
+        if alert.host is None:
+            alert.host, alert.host_ip = host, address(first(item, "lastipaddress", "privateipaddress"))
+            device = first(item, "mdedeviceid", "machineid", "mdatpdeviceid")
+            alert.host_id = device and f"defender:{device}"
+    user, principal = account(first(item, *USERS)), first(item, *PRINCIPALS)
+    alert.user = alert.user or user or principal
+    note(alert, "user", user, principal)
+    source = address(first(item, "ipaddress", "sourceaddress", "senderip", "logonip"))
+    destination = address(item.get("destinationaddress"))
+    alert.src_ip, alert.dest_ip = alert.src_ip or source, alert.dest_ip or destination
+    note(alert, "address", source, destination)
+    note(alert, "mailbox", first(item, "primaryaddress", "mailboxaddress", "recipientemailaddress"))
+    note(alert, "mailbox", first(item, "p2sender.emailaddress", "p1sender.emailaddress", "sender"))
+
+
+def _describe_action(alert: Alert, item: Record) -> None:
+    file = mapping(item.get("imagefile") or item.get("filedetails")) or item
+    note(alert, "file", path_of(file.get("filepath"), file.get("filename")) or item.get("path"))
+    note(alert, "hash", file.get("sha256"), file.get("sha1"), get(item, "filehash.hashvalue"))
+    command = first(item, "processcommandline", "commandline")
+    if command or "imagefile" in item:
+        name = first(file, "filename", "name") or program(command)
+        note(alert, "process", name, first(item, "parentprocessimagefile.filename", "parentprocessfilename"))
+        if alert.command_line is None:
+            alert.command_line, alert.process = command, name
+    url = first(item, "url", "destinationurl")
+    note(alert, "url", url, *items(item.get("urls")))
+    note(alert, "domain", item.get("destinationdomain"))
+    alert.target = alert.target or url or path_of(item.get("registryhive"), item.get("registrykey"))
+
+
+FORMAT = Format("defender", matches, read, lambda record: without(keys.folded(record), CHANGING))

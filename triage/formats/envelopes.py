@@ -1,0 +1,77 @@
+"""What vendors put round their records: search replies, pages of an API, notifications."""
+
+import re
+from typing import Any
+
+from triage.formats.keys import plain
+from triage.formats.records import Record
+from triage.formats.values import first, items, mapping, objects
+
+# Keys that hold the list of records, or an object that holds it.
+LISTS = (
+    *(
+        "hits",
+        "value",
+        "Findings",
+        "findings",
+        "results",
+        "Results",
+        "alerts",
+        "Alerts",
+        "Records",
+        "records",
+    ),
+    *("events", "items", "affected_items", "responses", "rawResponse", "detail", "data"),
+)
+# Keys that hold one record.
+SINGLES = ("_source", "all_fields", "detail")
+KEYS = frozenset((*LISTS, *SINGLES, "tables", "rows", "values", "fields"))
+# An object with one of these is a record, even if it holds a list.
+OWN_FIELDS = frozenset({"rule", "title", "signature", "agent", "eventtype", "alertname", "searchname", "ecs"})
+EMPTY_PAGE = re.compile(r"(?:total|count|next|took|timed|shards|odata|max|preview|init|fields|messages|hi)")
+
+
+def is_own_field(key: str) -> bool:
+    return plain(key) in OWN_FIELDS
+
+
+def contents(record: Record) -> list[Any] | None:
+    """The records inside, or None if this is no envelope."""
+    for key in SINGLES:
+        if type(record.get(key)) is dict and (key != "detail" or "detail-type" in record):
+            return [record[key]]
+    if "_index" in record and type(record.get("fields")) is dict:  # a search that asked for fields only
+        return [{key: _only(value) for key, value in record["fields"].items()}]
+    if any(map(is_own_field, record)):
+        return None
+    if tables := [table for table in objects(record.get("tables")) or [record] if _columns(table)]:
+        return [
+            dict(zip(columns, row, strict=False)) if type(row) is list else row
+            for table in tables
+            for columns in [_columns(table)]
+            for row in items(table.get("rows", table.get("values")))
+        ]
+    for key in LISTS:
+        value = record.get(key)
+        if type(value) is dict and (inner := contents(value)) is not None:
+            return inner
+        if type(value) is list and (objects(value) or (not value and _is_bare(record, key))):
+            return value
+    return None
+
+
+def _is_bare(record: Record, key: str) -> bool:
+    """An empty list is an empty page only beside paging fields; otherwise a record would vanish."""
+    return all(other == key or EMPTY_PAGE.match(plain(other)) for other in record)
+
+
+def _columns(table: Record) -> list[str]:
+    """Log Analytics, Splunk and ES|QL can all answer with a table."""
+    if type(table.get("rows", table.get("values"))) is not list:
+        return []
+    columns = items(table.get("columns", table.get("fields")))
+    return [column if type(column) is str else first(mapping(column), "name") or "" for column in columns]
+
+
+def _only(value: Any) -> Any:
+    return value[0] if type(value) is list and len(value) == 1 else value

@@ -1,0 +1,75 @@
+"""Amazon GuardDuty findings. The API capitalises their keys, and EventBridge and S3 do not."""
+
+from triage.formats import attack, keys
+from triage.formats.records import Alert, Format, Options, Record, new_alert
+from triage.formats.times import read_first_time
+from triage.formats.values import address, first, get, mapping, note, objects, severity_scale, text
+
+TIMES = ("service.eventfirstseen", "createdat", "updatedat")
+RESOURCES = (
+    *(
+        "instancedetails.instanceid",
+        "eksclusterdetails.name",
+        "ecsclusterdetails.name",
+        "s3bucketdetails.name",
+    ),
+    *("rdsdbinstancedetails.dbinstanceidentifier", "lambdadetails.functionname", "containerdetails.name"),
+)
+USERS = (
+    "accesskeydetails.username",
+    "kubernetesdetails.kubernetesuserdetails.username",
+    "rdsdbuserdetails.user",
+)
+# The threat purposes that are not spelled as ATT&CK's tactics.
+PURPOSES = {"Recon": "reconnaissance", "Stealth": "defense-evasion", "CryptoCurrency": "impact"}
+PURPOSES["Backdoor"] = "command-and-control"
+
+
+def matches(record: Record) -> bool:
+    return {"type", "service", "resource", "severity"} <= keys.names(record)
+
+
+def read(record: Record, options: Options) -> Alert:
+    finding = keys.folded(record)
+    resource, kind = mapping(finding.get("resource")), first(finding, "type")
+    alert = new_alert(read_first_time(finding, TIMES, options), first(finding, "title") or kind)
+    alert.rule_id = kind
+    alert.severity = severity_scale(finding.get("severity"), 1, 4, 7, 9)
+    alert.host = first(resource, *RESOURCES) or first(finding, "accountid")
+    alert.host_ip = address(get(resource, "instancedetails.networkinterfaces.privateipaddress"))
+    alert.host_id = (instance := first(resource, "instancedetails.instanceid")) and f"aws:{instance}"
+    alert.user = first(resource, *USERS)
+    alert.message = first(finding, "description")
+    describe_service(alert, mapping(finding.get("service")), kind)
+    return alert
+
+
+def describe_service(alert: Alert, service: Record, kind: str | None) -> None:
+    """Fill an alert from a finding's `service`, with folded keys."""
+    action = next(filter(None, map(mapping, mapping(service.get("action")).values())), {})
+    remote = address(first(action, "remoteipdetails.ipaddressv4", "remoteipdetails.ipaddressv6"))
+    probes = [get(probe, "remoteipdetails.ipaddressv4") for probe in objects(action.get("portprobedetails"))]
+    remote = remote or address(probes)
+    local = address(get(action, "localipdetails.ipaddressv4")) or alert.host_ip
+    outbound = action.get("connectiondirection") == "OUTBOUND"
+    if remote:
+        alert.src_ip, alert.dest_ip = (local, remote) if outbound else (remote, local)
+    alert.actor = alert.user or (None if outbound else remote)
+    if action.get("blocked") in (True, "true") or text(action.get("errorcode")):
+        alert.succeeded = False
+    alert.target = first(action, "domain", "requesturi") or alert.target
+    process = mapping(get(service, "runtimedetails.process"))
+    alert.process = first(process, "name") or alert.process
+    note(alert, "address", *probes)
+    note(alert, "domain", action.get("domain"))
+    note(alert, "file", process.get("executablepath"))
+    note(alert, "hash", process.get("executablesha256"))
+    purpose = (kind or "").partition(":")[0]
+    indicators = [
+        item.get("values") for item in objects(get(service, "detection.sequence.sequenceindicators"))
+    ]
+    techniques = [indicators, "T1110" if "BruteForce" in (kind or "") else None]
+    attack.tag(alert, techniques, [indicators, PURPOSES.get(purpose, purpose)])
+
+
+FORMAT = Format("guardduty", matches, read, keys.folded)

@@ -1,0 +1,81 @@
+"""Gives a JSON object, or a row as one, to the reader that knows it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from triage.formats import columns, keys, mappings
+from triage.formats.records import Alert, BadRecord, Format, Options, Record
+from triage.formats.values import fingerprint, without
+
+TIMES = frozenset({"timestamp", "@timestamp", "time", "_time", "Time"})
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectReader:
+    options: Options
+    formats: Sequence[Format]
+
+    def known(self, record: Record) -> tuple[Format, Record] | None:
+        record = keys.nested(record)
+        for format in self.formats:
+            if format.matches(record):
+                return format, record
+        return None
+
+    def read(self, record: Record, kind: str = "json") -> Alert | None:
+        """By a built-in format, else an admin's mapping, else by the names of its fields."""
+        known = self.known(record) or self._known_in_lower_case(record)
+        if known is None:
+            return self._mapped(record) or self._recognised(record, kind)
+        format, nested = known
+        try:
+            alert = format.read(nested, self.options)
+        except BadRecord:
+            if alert := self._mapped(record):
+                return alert
+            raise
+        if alert is not None:
+            _identify(alert, format.name, without(format.content(nested), TIMES))
+        return alert
+
+    def _known_in_lower_case(self, record: Record) -> tuple[Format, Record] | None:
+        lowered = {key.lower().replace(" ", "_"): value for key, value in record.items()}
+        return None if lowered.keys() == record.keys() else self.known(lowered)
+
+    def _mapped(self, record: Record) -> Alert | None:
+        for mapping in self.options.mappings:
+            if alert := mappings.read(record, mapping, self.options):
+                return _identify(alert, "mapped", _plain_content(record, mapping.fields["time"]))
+        return None
+
+    def _recognised(self, record: Record, kind: str) -> Alert:
+        found = columns.recognise(path for path, _ in keys.paths(record))
+        if missing := [field for field in ("time", "rule") if field not in found]:
+            listed = re.sub(r"\s", " ", ", ".join(list(record)[:8])[:200]) or "none"
+            raise BadRecord(
+                f"not a known format: no field is recognised as the {' or the '.join(missing)} "
+                f"(it has {listed}); an admin can add a field mapping"
+            )
+        values = columns.values_of(record)
+        alert = columns.build(values, self.options)
+        if found.keys() <= columns.BASIC and len(found) == len(record):
+            alert.format, alert.fingerprint = kind, columns.basic_fingerprint(alert)
+            return alert
+        return _identify(alert, kind, _plain_content(record, found["time"]))
+
+
+def _plain_content(record: Record, time: str) -> list[tuple[str, str]]:
+    content = [
+        (keys.plain(path), str(value)) for path, value in keys.paths(record) if value not in (None, "")
+    ]
+    return sorted(pair for pair in content if pair[0] != keys.plain(time))
+
+
+def _identify(alert: Alert, format: str, content: object) -> Alert:
+    """The time counts as read, not as spelled."""
+    alert.format = format
+    alert.fingerprint = fingerprint(orjson.dumps((alert.time, content), option=orjson.OPT_SORT_KEYS))
+    return alert
