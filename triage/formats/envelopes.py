@@ -5,7 +5,7 @@ from typing import Any
 
 from triage.formats.keys import plain
 from triage.formats.records import Record
-from triage.formats.values import first, items, mapping, objects
+from triage.formats.values import first, items, mapping, objects, text
 
 # Keys that hold the list of records, or an object that holds it.
 LISTS = (
@@ -25,7 +25,7 @@ LISTS = (
 )
 # Keys that hold one record.
 SINGLES = ("_source", "all_fields", "detail")
-KEYS = frozenset((*LISTS, *SINGLES, "tables", "rows", "values", "fields"))
+KEYS = frozenset((*LISTS, *SINGLES, "tables", "rows", "values", "fields", "operationName"))
 # An object with one of these is a record, even if it holds a list.
 OWN_FIELDS = frozenset({"rule", "title", "signature", "agent", "eventtype", "alertname", "searchname", "ecs"})
 EMPTY_PAGE = re.compile(r"(?:total|count|next|took|timed|shards|odata|max|preview|init|fields|messages|hi)")
@@ -40,6 +40,8 @@ def contents(record: Record) -> list[Any] | None:
     for key in SINGLES:
         if type(record.get(key)) is dict and (key != "detail" or "detail-type" in record):
             return [record[key]]
+    if "operationName" in record and type(record.get("properties")) is dict:  # streamed through Azure
+        return [record["properties"]]
     if "_index" in record and type(record.get("fields")) is dict:  # a search that asked for fields only
         return [{key: _only(value) for key, value in record["fields"].items()}]
     if any(map(is_own_field, record)):
@@ -70,7 +72,7 @@ def _columns(table: Record) -> list[str]:
     if type(table.get("rows", table.get("values"))) is not list:
         return []
     columns = items(table.get("columns", table.get("fields")))
-    return [column if type(column) is str else first(mapping(column), "name") or "" for column in columns]
+    return [(text(column) or first(mapping(column), "name") or "")[:200] for column in columns]
 
 
 def _only(value: Any) -> Any:

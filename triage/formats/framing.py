@@ -1,15 +1,14 @@
 """Where one record ends and the next begins: JSON lines, indented objects, arrays and log lines."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-import orjson
-
 from triage.formats import envelopes
-from triage.formats.limits import MAX_DEPTH, MAX_KEPT, MAX_RECORD, TOO_DEEP, TOO_LARGE
+from triage.formats.decoding import LENIENT, storable, strict
+from triage.formats.limits import MAX_DEPTH, MAX_KEPT, MAX_RECORD, MAX_WASTED, TOO_DEEP, TOO_LARGE
 from triage.formats.records import BadRecord
 from triage.formats.source import Oversized, Source
 
@@ -22,59 +21,25 @@ TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
 MEMBER = re.compile(r'[\s,]*"([^"\\]*)"\s*:\s*')
 LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
 CUT_OFF = "cut off by the source's fault"
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+COMMENT = ("# ", "//", "```")
+COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 
 
-def _integer(digits: str) -> int | float | str:
-    if len(digits) > 300:
-        return digits
-    return int(digits) if -(2**63) <= int(digits) < 2**64 else float(digits)  # as orjson reads it
-
-
-LENIENT = json.JSONDecoder(strict=False, parse_int=_integer)
-
-
-def storable(value: Any, depth: int = 0) -> Any:
-    """The value without the NULs, lone surrogates and NaNs that databases refuse."""
-    if isinstance(value, str):
-        return UNSTORABLE.sub("\ufffd", value)
-    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
-        raise BadRecord(TOO_DEEP)
-    if isinstance(value, dict):
-        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [storable(item, depth + 1) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _strict(text: str) -> Any:
-    """The fast path: None where the lenient one must decide."""
-    if len(text) > MAX_RECORD or "\\u0000" in text:
-        return None
-    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
-        return None
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return None
-
-
-def embedded(text: str) -> Any:
-    """JSON that came inside a cell or a field, or None."""
-    try:
-        return _strict(text) or storable(LENIENT.decode(text))
-    except (ValueError, RecursionError):
-        return None
+@dataclass(frozen=True, slots=True)
+class Broken:
+    reason: str
+    scanned: int  # characters parsed in vain
 
 
 def frames(source: Source) -> Iterator[Framed]:
     arrays: list[int] = []  # for each open array, the objects of an envelope that close after it
+    wasted = 0
     by_line = True  # whether the last record had a line to itself
     while True:
         text, at = source.text, source.at
         if by_line and text.startswith("{", at) and (end := text.find("\n", at)) > 0:
             line = text[at:end]
-            if (value := _strict(line)) is not None:
+            if (value := strict(line)) is not None:
                 source.at = end + 1
                 yield value, line
                 continue
@@ -85,17 +50,23 @@ def frames(source: Source) -> Iterator[Framed]:
         if first == "[" and _opens_array(source):
             arrays.append(0)
             source.at += 1
+        elif source.text.startswith(COMMENT, source.at):
+            if source.line() is None:
+                return
         elif first == "]" and arrays:
             source.at += 1
             if depth := arrays.pop():
                 _skip_brackets(source, depth)
         else:
             framed = _value(source) if first == "{" or arrays else _line(source)
-            if isinstance(framed, str):
+            if isinstance(framed, Broken):
                 if depth := _enter_envelope(source):
                     arrays.append(depth)
                     framed = None
-                elif (framed := _skip_broken(source, framed, indent, bool(arrays))) is None:
+                elif (wasted := wasted + framed.scanned) > MAX_WASTED:
+                    source.fault = "too much of the input is broken JSON"
+                    return
+                elif (framed := _skip_broken(source, framed.reason, indent, bool(arrays))) is None:
                     return
             elif framed is None:
                 return
@@ -131,10 +102,12 @@ def _line(source: Source) -> Framed | None:
     line = source.line()
     if line is None:
         return None
-    return (BadRecord(TOO_LARGE) if isinstance(line, Oversized) else line.rstrip()), str(line)
+    if isinstance(line, Oversized):
+        return BadRecord(TOO_LARGE), str(line)
+    return COLOUR.sub("", line).replace("\xa0", " ").rstrip(), line
 
 
-def _value(source: Source) -> Framed | str:
+def _value(source: Source) -> Framed | Broken:
     """The JSON value at the cursor; or, with the cursor left there, why there is none."""
     while True:
         # A slice, since an error counts the lines before it, and a file may hold many errors.
@@ -143,20 +116,20 @@ def _value(source: Source) -> Framed | str:
             try:
                 value, end = LENIENT.raw_decode(text)
             except RecursionError:
-                return TOO_DEEP
+                return Broken(TOO_DEEP, len(text))
             except json.JSONDecodeError as error:
                 reason = f"not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}"
                 if not error.msg.startswith("Unterminated") and error.pos < len(text) - 12:
-                    return reason
+                    return Broken(reason, error.pos)
             else:
                 source.at += end
                 return _checked(value, text[:end])
             if len(text) < size:
                 break
         else:
-            return TOO_LARGE
+            return Broken(TOO_LARGE, len(text))
         if not source.more():
-            return CUT_OFF if source.fault and "\n{" not in text else reason
+            return Broken(CUT_OFF if source.fault and "\n{" not in text else reason, len(text))
 
 
 def _enter_envelope(source: Source) -> int:
@@ -182,7 +155,7 @@ def _enter_envelope(source: Source) -> int:
 
 def _checked(value: Any, text: str) -> Framed:
     try:
-        return _strict(text) or storable(value), text
+        return strict(text) or storable(value), text
     except BadRecord as error:
         return error, text[:MAX_KEPT]
 

@@ -4,6 +4,7 @@ MAX_RECORD = 4 << 20  # characters in one record
 MAX_DEPTH = 100  # levels of nesting in one record
 MAX_RATIO = 500  # bytes that one gzipped byte may become; repeated alerts reach about 350
 RATIO_GRACE = 16 << 20  # the ratio counts only past this size
+MAX_WASTED = 32 * MAX_RECORD  # characters of broken JSON, each of which may be parsed many times
 MAX_KEPT = 64 << 10  # characters kept of a record that is over a limit
 
 MAX_NAME = 255  # a host, user, process or id

@@ -25,6 +25,18 @@ class ObjectReader:
                 return format, record
         return None
 
+    def is_record(self, outer: Record, inner: Record) -> bool:
+        """Whether what looks like an envelope is a record that happens to hold a list."""
+        if self.known(outer):
+            return True
+        if self.known(inner):
+            return False
+        if {"time", "rule"} <= columns.recognise(outer).keys():
+            return True
+        return any(
+            keys.plain(mapping.fields["rule"]) in keys.names(outer) for mapping in self.options.mappings
+        )
+
     def read(self, record: Record, kind: str = "json") -> Alert | None:
         """By a built-in format, else an admin's mapping, else by the names of its fields."""
         known = self.known(record) or self._known_in_lower_case(record)

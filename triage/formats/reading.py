@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from triage.formats import catalogue, columns, envelopes, framing, keys, syslog, tables
+from triage.formats import catalogue, columns, decoding, envelopes, framing, keys, syslog, tables
 from triage.formats.limits import MAX_COMMAND, MAX_KEPT, MAX_NAME, MAX_TEXT, MAX_TITLE
 from triage.formats.objects import ObjectReader
 from triage.formats.records import Alert, BadRecord, Format, Options, Record, Unreadable
@@ -92,7 +92,7 @@ def _values(source: Source, objects: ObjectReader) -> Iterator[framing.Framed]:
 
 def _unwrapped(value: Any, original: str | None, objects: ObjectReader) -> Iterator[framing.Framed]:
     inside = envelopes.contents(value) if type(value) is dict else None
-    if inside is None or ("_source" not in value and objects.known(value)):
+    if inside is None or ("_source" not in value and objects.is_record(value, mapping(inside))):
         yield value, original or _dumps(value)
     else:
         for item in inside:
@@ -120,7 +120,7 @@ def _read_line(line: str, objects: ObjectReader) -> Alert | None:
             alert = reader(line, objects.options)
             alert.format, alert.fingerprint = name, fingerprint(line.encode())
             return alert
-    if start >= 0 and type(record := framing.embedded(line[start:])) is dict:
+    if start >= 0 and type(record := decoding.embedded(line[start:])) is dict:
         return objects.read(record)  # JSON sent through syslog
     raise BadRecord("the line is not JSON, CSV with a header, or a known kind of log line")
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from triage.formats import attack, keys
-from triage.formats.framing import embedded
+from triage.formats.decoding import embedded
 from triage.formats.records import Alert, Format, Options, Record, new_alert
 from triage.formats.times import read_first_time
 from triage.formats.values import (

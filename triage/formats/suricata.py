@@ -70,10 +70,12 @@ def is_eve(record: Record) -> bool:
 
 
 def read_eve(record: Record, options: Options) -> Alert | None:
-    if record["event_type"] != "alert":
+    # By its content too, so that an oddly spelled type hides no alert. A drop only repeats one.
+    if record["event_type"] == "drop" or not (record["event_type"] == "alert" or record.get("alert")):
         return None
     time = read_time(record.get("timestamp") or record.get("@timestamp"), options)
-    alert = new_alert(time, first(record, "alert.signature", "alert.signature_id"))
+    sid = first(record, "alert.signature_id")
+    alert = new_alert(time, first(record, "alert.signature") or (sid and f"Suricata signature {sid}"))
     describe_eve(alert, record, options)
     return alert
 

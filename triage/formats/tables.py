@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from triage.formats import columns, keys
-from triage.formats.framing import embedded
+from triage.formats.decoding import embedded
 from triage.formats.limits import MAX_KEPT, MAX_RECORD, TOO_LARGE
 from triage.formats.records import BadRecord, Record
 from triage.formats.source import Oversized, Source
@@ -26,7 +26,7 @@ class Header:
 
 def _cells(line: str, delimiter: str) -> list[str]:
     cells = next(csv.reader([line[:MAX_KEPT]], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    return [cell.strip()[:200] for cell in cells]
 
 
 def find_header(lines: list[str]) -> Header | None:
@@ -61,7 +61,7 @@ def rows(source: Source, header: Header) -> Iterator[tuple[list[str] | BadRecord
         if type(line) is Oversized:
             yield BadRecord(TOO_LARGE), str(line)
             continue
-        if not line.strip(blank) or line.lstrip("\ufeff") == heading:
+        if not line.strip(blank) or line.lstrip("\ufeff") == heading or line == "```":
             continue
         if '"' in line:
             cells, line = lines.quoted(line, delimiter)
@@ -85,6 +85,8 @@ def as_object(header: Header, cells: list[str]) -> Record:
         while name in record:
             name += "'"
         value = embedded(cell) if cell[0] in "[{" and cell[-1] in "]}" else None
+        if cell.endswith(".0") and cell[:-2].isdecimal():  # a data frame's whole number
+            cell = cell[:-2]
         record[name] = cell if value is None else value
     return record
 

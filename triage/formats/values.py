@@ -1,6 +1,7 @@
 """Plain values out of fields that may hold anything."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
@@ -32,6 +33,8 @@ def text(value: Any) -> str | None:
         return None
     if type(value) is list:
         return next(filter(None, map(text, value)), None)
+    if type(value) is float and value.is_integer():  # a data frame turns the id 5712 into 5712.0
+        return f"{value:.0f}"
     return str(value) if type(value) in (int, float) else None
 
 
@@ -128,7 +131,7 @@ def program(command_line: str | None) -> str | None:
 
 
 def severity_word(value: Any) -> str | None:
-    return SEVERITY_WORDS.get((text(value) or "").lower())
+    return SEVERITY_WORDS.get(unicodedata.normalize("NFKC", (text(value) or "")[:40]).lower().rstrip("."))
 
 
 def severity_scale(value: Any, low: float, medium: float, high: float, critical: float) -> str | None:

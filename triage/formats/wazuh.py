@@ -77,8 +77,8 @@ def _severity(level: str | None) -> str | None:
 
 def _groups(value: object) -> list[str]:
     if type(value) is str:  # a CSV export joins them
-        return re.findall(r"\w+", value)
-    return [group for group in items(value) if type(group) is str]
+        return re.findall(r"\w+", value.lower())
+    return [group.strip().lower() for group in items(value) if type(group) is str]
 
 
 def _describe(alert: Alert, record: Record, groups: list[str], options: Options) -> None:

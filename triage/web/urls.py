@@ -8,6 +8,7 @@ MODULES = [
     "episodes",
     "feedback",
     "health",
+    "mappings",
     "model",
     "queue",
 ]

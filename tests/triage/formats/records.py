@@ -120,3 +120,177 @@ SAMPLES = {
         },
     ),
 }
+
+SHA1 = "ab" * 20
+SENTINEL_ENTITIES = [
+    {"$id": "2", "Type": "account", "Name": "deploy", "UPNSuffix": "example.com"},
+    {"$id": "3", "Type": "host", "HostName": "ws-01", "DnsDomain": "example.com"},
+    {
+        "$id": "4",
+        "Type": "process",
+        "CommandLine": "tool.exe -x",
+        "ImageFile": {"$id": "5", "Type": "file", "Directory": "C:\\Temp", "Name": "tool.exe"}
+        | {"FileHashes": [{"$id": "6", "Type": "filehash", "Value": SHA1}]},
+    },
+    {"$ref": "5"},
+]
+CONNECTION = {
+    "ConnectionDirection": "INBOUND",
+    "RemoteIpDetails": {"IpAddressV4": "192.0.2.9"},
+    "Blocked": True,
+}
+ON_WS = {"host": "ws-01", "user": "deploy", "process": "tool.exe", "command_line": "tool.exe -x"}
+PROCESS = {"user": {"name": "deploy"}, "process": {"args": ["tool.exe", "-x"]}}
+
+SAMPLES |= {
+    "wazuh 5": (
+        {
+            "@timestamp": WHEN,
+            "wazuh": {
+                "agent": {"id": "007", "name": "ws-01"},
+                "rule": {"title": "Tool run", "level": "high", "mitre": {"technique": {"id": ["T1059"]}}},
+            },
+        }
+        | PROCESS,
+        ON_WS
+        | {
+            "format": "wazuh",
+            "rule": "Tool run",
+            "severity": "high",
+            "techniques": ["T1059"],
+            "host_id": "wazuh:007",
+        },
+    ),
+    "elastic": (
+        {
+            "@timestamp": WHEN,
+            "kibana.alert.rule.name": "Tool run",
+            "kibana.alert.severity": "critical",
+            "kibana.alert.rule.threat": [{"tactic": {"id": "TA0002"}, "technique": [{"id": "T1059"}]}],
+            "host": {"name": "ws-01", "ip": ["127.0.0.1", "10.0.8.1"]},
+        }
+        | PROCESS,
+        ON_WS | {"format": "elastic", "severity": "critical", "techniques": ["T1059"], "host_ip": "10.0.8.1"},
+    ),
+    "splunk": (
+        {
+            "search_name": "Tool run by $user$",
+            "sid": "scheduler_1",
+            "result": {
+                "_time": "1773141976",
+                "dest": "ws-01",
+                "host": "indexer",
+                "user": "deploy",
+                "urgency": "medium",
+            }
+            | {"process": "tool.exe -x", "annotations.mitre_attack": ["T1059"]},
+        },
+        ON_WS
+        | {"format": "splunk", "rule": "Tool run by deploy", "severity": "medium", "techniques": ["T1059"]},
+    ),
+    "ocsf": (
+        {
+            "class_uid": 2004,
+            "time": 1773141976000,
+            "severity_id": 4,
+            "finding_info": {"title": "Tool run", "attacks": [{"technique": {"uid": "T1059"}}]},
+            "device": {"hostname": "ws-01"},
+            "evidences": [{"process": {"cmd_line": "tool.exe -x", "user": {"name": "deploy"}}}],
+        },
+        ON_WS | {"format": "ocsf", "rule": "Tool run", "severity": "high", "techniques": ["T1059"]},
+    ),
+    "falco": (
+        {
+            "time": WHEN,
+            "rule": "Tool run",
+            "priority": "Warning",
+            "hostname": "ws-01",
+            "tags": ["mitre_execution", "T1059"],
+        }
+        | {"output_fields": {"user.name": "deploy", "proc.cmdline": "tool.exe -x"}},
+        ON_WS | {"format": "falco", "severity": "medium", "techniques": ["T1059"], "tactics": ["execution"]},
+    ),
+    "sentinel": (
+        {
+            "StartTime": WHEN,
+            "AlertName": "Tool run",
+            "AlertSeverity": "Informational",
+            "Techniques": '["T1059"]',
+        }
+        | {"Tactics": "DefenseEvasion, Execution", "Entities": json.dumps(SENTINEL_ENTITIES)},
+        ON_WS
+        | {"format": "sentinel", "host": "ws-01.example.com", "severity": "info", "techniques": ["T1059"]}
+        | {"tactics": ["execution", "defense-evasion"]}
+        | {
+            "entities": [
+                *(("user", "deploy"), ("user", "deploy@example.com"), ("host", "ws-01.example.com")),
+                *(("process", "tool.exe"), ("file", "C:\\Temp\\tool.exe"), ("hash", SHA1)),
+            ]
+        },
+    ),
+    "defender": (
+        {"title": "Tool run", "severity": "low", "createdDateTime": WHEN, "mitreTechniques": ["T1059"]}
+        | {
+            "evidence": [
+                {"deviceDnsName": "ws-01"},
+                {"processCommandLine": "tool.exe -x", "userAccount": {"accountName": "deploy"}},
+            ]
+        },
+        ON_WS | {"format": "defender", "rule": "Tool run", "severity": "low", "techniques": ["T1059"]},
+    ),
+    "defender for endpoint": (
+        {"title": "Tool run", "severity": "High", "alertCreationTime": WHEN, "computerDnsName": "ws-01"}
+        | {
+            "relatedUser": {"userName": "deploy"},
+            "evidence": [{"fileName": "tool.exe", "processCommandLine": "tool.exe -x"}],
+        },
+        ON_WS | {"format": "defender", "severity": "high"},
+    ),
+    "guardduty": (
+        {
+            "Title": "Guessing",
+            "Type": "UnauthorizedAccess:EC2/SSHBruteForce",
+            "Severity": 8,
+            "CreatedAt": WHEN,
+        }
+        | {
+            "Resource": {"InstanceDetails": {"InstanceId": "i-01"}},
+            "Service": {"Action": {"NetworkConnectionAction": CONNECTION}},
+        },
+        {"format": "guardduty", "rule": "Guessing", "severity": "high", "host": "i-01", "actor": "192.0.2.9"}
+        | {"succeeded": False, "techniques": ["T1110"]},
+    ),
+    "securityhub": (
+        {
+            "Title": "Guessing",
+            "ProductArn": "arn:aws:securityhub",
+            "Severity": {"Label": "CRITICAL"},
+            "CreatedAt": WHEN,
+        }
+        | {
+            "Types": ["TTPs/Initial Access"],
+            "Resources": [{"Type": "AwsEc2Instance", "Id": "arn:aws:ec2:instance/i-01"}],
+        }
+        | {"Action": {"NetworkConnectionAction": CONNECTION}},
+        {
+            "format": "securityhub",
+            "severity": "critical",
+            "host": "i-01",
+            "actor": "192.0.2.9",
+            "tactics": ["initial-access"],
+        },
+    ),
+}
+
+CEF = (
+    r"<134>Mar 10 2026 11:26:16 fw-1 CEF:0|Maker|Wall|1|42|Pipe \| seen|8|src=192.0.2.9 dst=10.0.0.5 "
+    r"dhost=web-01 suser=deploy act=blocked request=http://example.com/?a\=b "
+    r"cs1Label=MITRE Technique cs1=T1190 msg=two words"
+)
+
+
+def dotted(record, prefix=""):
+    flat = {}
+    for key, value in record.items():
+        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -1,12 +1,14 @@
 """What holds for every format in the catalogue."""
 
+import csv
 import gzip
+import io
 import json
 
 import pytest
 
-from tests.triage.formats.records import SAMPLES, SECONDS, fields, lines, one, results
-from triage.formats import Alert, Unreadable, catalogue
+from tests.triage.formats.records import SAMPLES, SECONDS, dotted, fields, lines, one, results
+from triage.formats import Alert, Unreadable, catalogue, keys
 
 each_format = pytest.mark.parametrize(("record", "expected"), SAMPLES.values(), ids=SAMPLES)
 
@@ -22,6 +24,15 @@ SAVED = {
     "array": json.dumps,
     "indented array": lambda records: json.dumps(records, indent=2, sort_keys=True),
     "indented objects": lambda records: "\n".join(json.dumps(r, indent="\t") for r in records),
+    "dotted keys": lambda records: lines(*map(dotted, records)),
+    "hits": lambda records: json.dumps(
+        {"took": 1, "hits": {"hits": [{"_id": "1", "_source": r} for r in records]}}
+    ),
+    "value": lambda records: json.dumps({"@odata.context": "x", "value": records}, indent=1),
+    "Findings": lambda records: lines({"Findings": records[:1], "NextToken": "x"}, {"Findings": records[1:]}),
+    "results": lambda records: json.dumps({"preview": False, "fields": [{"name": "a"}], "results": records}),
+    "EventBridge": lambda records: lines(*({"detail-type": "Finding", "detail": r} for r in records)),
+    "pasted": lambda records: "```json\n// exported in March\n" + lines(*records) + "```",
     "run together": lambda records: "".join(map(json.dumps, records)),
     "through syslog": lambda records: lines(
         *(f"<13>Mar 10 11:26:16 relay app: {json.dumps(r)}" for r in records)
@@ -30,7 +41,9 @@ SAVED = {
 
 
 def test_every_format_has_a_sample():
-    read_by = {next(f for f in catalogue.ALERTS if f.matches(record)) for record, _ in SAMPLES.values()}
+    read_by = {
+        next(f for f in catalogue.ALERTS if f.matches(keys.nested(record))) for record, _ in SAMPLES.values()
+    }
     assert read_by == set(catalogue.ALERTS)
 
 
@@ -51,6 +64,19 @@ def test_every_way_of_saving_gives_the_same_alerts(record, expected):
         assert [(a.record, a.time, a.fingerprint, fields(a, expected)) for a in found] == [
             (position, SECONDS, identity, expected) for position in (1, 2, 3)
         ], name
+
+
+@each_format
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_as_a_table(record, expected, delimiter):
+    flat = {
+        key: value if isinstance(value, str) else json.dumps(value) for key, value in dotted(record).items()
+    }
+    table = io.StringIO()
+    csv.writer(table, delimiter=delimiter).writerows([["Alerts of March"], [], flat, flat.values()])
+    alert = one(table.getvalue())
+    assert (alert.time, fields(alert, expected)) == (SECONDS, expected)
+    assert one(alert.original).fingerprint == alert.fingerprint
 
 
 @each_format

@@ -3,7 +3,7 @@ import gzip
 
 import pytest
 
-from triage.formats import read
+from triage.formats import Alert, read
 
 
 @pytest.mark.parametrize(
@@ -18,3 +18,27 @@ def test_positions_and_times_agree_with_the_publishers(shared, name):
         for alert, label in zip(read(stream), csv.DictReader(labels), strict=True):
             assert alert.record == int(label["record"])
             assert abs(alert.time - float(label["time"])) <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "count"),
+    [
+        ("exports/defender-graph-alert.json", "defender", 1),
+        ("exports/defender-graph-list.json", "defender", 1),
+        ("exports/elastic-alert.json", "elastic", 1),
+        ("exports/falco.jsonl", "falco", 16),
+        ("exports/guardduty-findings.json", "guardduty", 1),
+        ("exports/ocsf-findings.json", "ocsf", 5),
+        ("exports/securityhub-findings.json", "securityhub", 4),
+        ("exports/splunk-notable.json", "splunk", 1),
+        ("exports/splunk-results.json", "splunk", 4),
+        ("exports/splunk-webhook.json", "splunk", 1),
+        ("exports/suricata-array.json", "suricata", 136),
+        ("exports/suricata-eve.json", "suricata", 745),
+        ("exports/wazuh-alerts.json", "wazuh", 497),
+        ("sentinel/security-alerts.csv", "sentinel", 189),
+    ],
+)
+def test_real_exports(shared, name, format, count):
+    with (shared / "data" / name).open("rb") as stream:
+        assert [isinstance(alert, Alert) and alert.format for alert in read(stream)] == [format] * count

@@ -29,7 +29,9 @@ def test_home_networks_add_to_the_private_ones():
 
 
 def test_flows_are_counted_but_yield_nothing():
-    assert [alert.record for alert in results(lines(eve(event_type="flow"), eve()))] == [2]
+    assert [
+        alert.record for alert in results(lines(eve(event_type="flow", alert=None), eve(event_type="Alert")))
+    ] == [2]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,115 @@
+"""Whatever comes in, a reader yields storable results and never raises."""
+
+import copy
+import dataclasses
+import json
+from io import BytesIO
+
+import orjson
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.triage.formats.records import CEF, FAST, SAMPLES, SENTINEL_ENTITIES, WHEN, WINLOGBEAT, eve, wazuh
+from triage.formats import Alert, limits, read, read_events
+from triage.formats.records import ENTITY_KINDS, SEVERITIES
+
+RECORDS = [record for record, _ in SAMPLES.values()] + [
+    WINLOGBEAT,
+    wazuh(data=eve(dns={"query": [{"rrname": "example.com"}]})),
+    wazuh(
+        "deploy : USER=root ; COMMAND=id",
+        "sudo",
+        syscheck={"path": "/a"},
+        data={"audit": {"execve": {"a0": "id"}}},
+    ),
+    wazuh(data={"win": {"system": {"eventID": "1"}, "eventdata": {"image": "a\\\\b"}}}),
+    SAMPLES["sentinel"][0] | {"Entities": SENTINEL_ENTITIES},
+    {"hits": {"hits": [{"_source": eve()}]}},
+    {"tables": [{"columns": [{"name": "time"}, "rule"], "rows": [[WHEN, "Scan"]]}]},
+]
+SEEDS = [
+    *RECORDS,
+    CEF,
+    f"03/10-11:26:16.0 {FAST}",
+    json.dumps(RECORDS[:2], indent=1),
+    'time,rule,host\n"Mar 10, 2026 @ 11:26:16.000",Scan,web-01\n13/03/2026 1:00 PM CET,Scan,\n',
+]
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
+scalars = (
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(exclude_categories=()))
+)
+values = st.recursive(
+    scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=4
+)
+
+
+def check(data):
+    for reader in (read, read_events):
+        found = list(reader(BytesIO(data)))
+        positions = [item.record for item in found]
+        assert positions == sorted(set(positions))
+        for item in found:
+            orjson.dumps(item)  # refuses a lone surrogate
+            assert not any("\0" in value for value in dataclasses.astuple(item) if isinstance(value, str))
+            if isinstance(item, Alert):
+                assert isinstance(item.rule, str) and item.rule and item.time >= 0
+                assert item.severity in (None, *SEVERITIES)
+                for name in (item.host, item.user, item.actor, item.rule_id, item.host_id, item.process):
+                    assert name is None or 0 < len(name) <= limits.MAX_NAME
+                assert all(kind in ENTITY_KINDS and value for kind, value in item.entities)
+
+
+def places(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(item, dict | list):
+            yield from places(item)
+
+
+def test_every_field_may_hold_any_type():
+    for record in copy.deepcopy(RECORDS):
+        for holder, key in list(places(record)):
+            kept = holder[key]
+            for odd in (None, True, -1.5, "", "x" * 300, [[], 1], {"a": {}}):
+                holder[key] = odd
+                check(json.dumps(record).encode())
+            holder[key] = kept
+
+
+@seeded
+@given(st.sampled_from(RECORDS), st.data())
+def test_any_value_in_any_field(record, data):
+    record = copy.deepcopy(record)
+    holder, key = data.draw(st.sampled_from(list(places(record))))
+    holder[key] = data.draw(values)
+    check(json.dumps(record).encode())
+
+
+@seeded
+@given(st.sampled_from(SEEDS), st.integers(0, 600), st.integers(0, 20), st.binary(max_size=8))
+def test_any_damage(seed, at, removed, inserted):
+    data = (seed if isinstance(seed, str) else json.dumps(seed)).encode()
+    check(data[:at] + inserted + data[at + removed :])
+
+
+class Trickle:
+    """A pipe that cannot seek and gives a few bytes at a time."""
+
+    def __init__(self, data, step):
+        self.data, self.step = BytesIO(data), step
+
+    def read(self, size):
+        return self.data.read(min(size, self.step))
+
+
+@settings(seeded, max_examples=60)
+@given(
+    st.lists(st.sampled_from(RECORDS), max_size=3),
+    st.sampled_from([None, 2]),
+    st.booleans(),
+    st.integers(1, 99),
+)
+def test_how_the_bytes_arrive_changes_nothing(records, indent, as_array, step):
+    parts = [records] if as_array else records
+    data = "\r\n".join(json.dumps(part, indent=indent) for part in parts).encode("utf-16")
+    assert list(read(Trickle(data, step))) == list(read(BytesIO(data)))
