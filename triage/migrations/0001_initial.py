@@ -466,6 +466,27 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Mapping",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("fields", models.JSONField()),
+                ("severities", models.JSONField(default=dict)),
+                ("time_format", models.CharField(blank=True, max_length=60)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 (
@@ -586,6 +607,26 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="grants",
                         to="triage.modelcheck",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ReaderSettings",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("timezone", models.CharField(default="UTC", max_length=64)),
+                ("date_order", models.CharField(blank=True, max_length=3)),
+                ("home_networks", models.JSONField(default=list)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
                     ),
                 ),
             ],
@@ -892,6 +933,10 @@ class Migration(migrations.Migration):
                 name="waiting_debates",
             ),
         ),
+        migrations.AddConstraint(
+            model_name="mapping",
+            constraint=models.UniqueConstraint(fields=("tenant", "name"), name="one_mapping"),
+        ),
         migrations.AddIndex(
             model_name="mention",
             index=models.Index(fields=["tenant", "value"], name="triage_ment_tenant__203155_idx"),
@@ -901,6 +946,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("retired_at", None)), fields=("tenant",), name="one_grant"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="readersettings",
+            constraint=models.UniqueConstraint(fields=("tenant",), name="one_set_of_reader_settings"),
         ),
         migrations.AddConstraint(
             model_name="rejectedrecord",

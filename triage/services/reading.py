@@ -13,7 +13,8 @@ from aisoc.tenancy.models import Role, Tenant
 from aisoc.tenancy.services import log_change
 from triage.formats import Alert, Options, read
 from triage.formats.records import FieldMapping
-from triage.models import Mapping, ReaderSettings, RejectedRecord
+from triage.models import RejectedRecord
+from triage.models.mappings import Mapping, ReaderSettings
 from triage.services import work
 from triage.services.ingest import ingest
 

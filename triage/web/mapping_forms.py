@@ -8,7 +8,7 @@ from django import forms
 from triage.formats import columns, keys
 from triage.formats.reading import first_object
 from triage.formats.records import SEVERITIES
-from triage.models import Mapping
+from triage.models.mappings import Mapping
 from triage.services.reading import networks_named, zone_named
 
 MAX_SAMPLE = 200_000

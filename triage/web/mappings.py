@@ -14,7 +14,8 @@ from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
 from triage.formats import read
-from triage.models import Mapping, RejectedRecord
+from triage.models import RejectedRecord
+from triage.models.mappings import Mapping
 from triage.services import reading
 from triage.web.mapping_forms import MAX_SAMPLE, MappingForm, SettingsForm
 

@@ -5,7 +5,8 @@ import pytest
 from django.core.management import call_command
 
 from triage.formats import read
-from triage.models import Episode, Mapping, RejectedRecord
+from triage.models import Episode, RejectedRecord
+from triage.models.mappings import Mapping
 from triage.services.ingest import ingest
 from triage.services.reading import options_for
 
