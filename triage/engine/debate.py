@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from triage.engine.grounding import ungrounded
@@ -107,13 +107,13 @@ def record(
     round_: int,
 ) -> Entry:
     """Writes a move. Citations that resolve to nothing are set apart as invented."""
-    data = {name: value for name, value in asdict(move).items() if value != ""}
+    data = {name: value for name, value in vars(move).items() if value != ""}
     text = data.pop("text", "")
     named = list(move.cites)
     if cast != "counted":  # the counted cast quotes alerts, whose brackets are not citations
         named += MARKER.findall(" ".join(BRACKETS.findall(text)))
     named = list(dict.fromkeys(named))
-    known = {*ledger.citable(), *(entry.id for entry in ledger)}
+    known = {entry.id for entry in ledger.entries} | {chunk["marker"] for chunk in ledger.citations()}
     data["cites"] = [marker for marker in named if marker in known]
     if invented := [marker for marker in named if marker not in known]:
         data["invented"] = invented

@@ -143,6 +143,7 @@ class Writer:
             run.add(alert)
             runs.append(run)
         for run, marks, _ in before:
+            run.finish()
             causes = (
                 [Cause.NEW] if marks is None else [c for c, now in run.marks().items() if now != marks[c]]
             )

@@ -1,6 +1,8 @@
 """Alerts compressed in blocks: neighbours are so alike that they shrink far more together."""
 
 from collections.abc import Sequence
+from dataclasses import fields
+from operator import attrgetter
 from typing import Protocol
 
 import orjson
@@ -12,6 +14,8 @@ from triage.models import Block
 from triage.store import sql
 
 BLOCK_ALERTS = 200
+FIELDS = [field.name for field in fields(Alert)]
+_row = attrgetter(*FIELDS)
 
 
 class Placed(Protocol):
@@ -24,7 +28,7 @@ def write(tenant_id: int, alerts: Sequence[Alert]) -> list[tuple[int, int]]:
     starts = range(0, len(alerts), BLOCK_ALERTS)
     ids = sql.reserve_ids("triage_block", len(starts))
     packer = zstandard.ZstdCompressor(level=1)
-    packed = (packer.compress(orjson.dumps(alerts[start : start + BLOCK_ALERTS])) for start in starts)
+    packed = (packer.compress(_encode(alerts[start : start + BLOCK_ALERTS])) for start in starts)
     sql.insert(
         "triage_block",
         "id, tenant_id, data",
@@ -38,8 +42,14 @@ def load(tenant: Tenant | int, stored: Sequence[Placed]) -> list[Alert]:
     wanted = {(alert.block_id, alert.position) for alert in stored}
     found = {}
     for block in blocks.iterator(50):
-        for position, fields in enumerate(orjson.loads(zstandard.decompress(block.data))):
+        content = orjson.loads(zstandard.decompress(block.data))
+        for position, row in enumerate(content["rows"]):
             if (block.pk, position) in wanted:
-                fields["entities"] = [tuple(entity) for entity in fields["entities"]]
-                found[block.pk, position] = Alert(**fields)
+                alert = found[block.pk, position] = Alert(**dict(zip(content["fields"], row, strict=True)))
+                alert.entities = [(kind, value) for kind, value in alert.entities]
     return [found[alert.block_id, alert.position] for alert in stored]
+
+
+def _encode(alerts: Sequence[Alert]) -> bytes:
+    """A block names its fields, so that old ones still open after a field is added."""
+    return orjson.dumps({"fields": FIELDS, "rows": list(map(_row, alerts))})

@@ -14,6 +14,7 @@ from triage.formats.records import SEVERITIES, Alert
 
 QUIET = 10 * MINUTE
 LONGEST = DAY
+APART = f"\n{'0 ' * 12}.\n."  # so that no phrase runs from one alert into the next
 RANK = {severity: rank for rank, severity in enumerate(SEVERITIES, 1)}
 
 
@@ -54,6 +55,7 @@ class Run:
     due_at: float | None = None
     due_because: str = ""
     new_shapes: list[tuple[str, float]] = field(default_factory=list)
+    _unscanned: list[str] = field(default_factory=list)
     _said: tuple[object, ...] = ()
     _named: tuple[object, ...] = ()
 
@@ -93,21 +95,31 @@ class Run:
         if said != self._said:
             self._said = said
             self._read(alert, "\n".join(filter(None, said)))
-        named = (alert.user, alert.process, alert.src_ip, alert.dest_ip, alert.entities, alert.techniques)
+        named = (
+            alert.user,
+            alert.process,
+            alert.src_ip,
+            alert.dest_ip,
+            alert.entities,
+            alert.techniques,
+            alert.tactics,
+        )
         if named != self._named:
             self._named = named
             self._name(alert)
-        self._scan(alert.original)
+        self._unscanned.append(alert.original)
 
-    def _scan(self, text: str) -> None:
-        if INSTRUCTION not in self.profile.signals and (found := instruction_in(text)):
+    def finish(self) -> None:
+        """Looks for instructions in what was added, in one pass, which costs far less than one an alert."""
+        if INSTRUCTION not in self.profile.signals and (found := instruction_in(APART.join(self._unscanned))):
             self.profile.signals[INSTRUCTION] = clip(found, 200)
+        self._unscanned.clear()
 
     def _read(self, alert: Alert, text: str) -> None:
         profile = self.profile
         profile.add_signals(text)
         # The original may hide it behind escapes that the reader has undone.
-        self._scan(text)
+        self._unscanned.append(text)  # the original may hide it behind escapes that the reader has undone
         if (alert.command_line or alert.target) and not profile.more_shapes:
             profile.commands |= bool(alert.command_line)
             masked = shape(alert.command_line, alert.target)

@@ -25,9 +25,13 @@ TIME_FIELDS = ("@timestamp", "timestamp")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="Wazuh alerts as JSON lines, plain or gzipped")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="Wazuh alerts as JSON lines, plain or gzipped"
+    )
     parser.add_argument("--copies", type=int, default=10, help="time-shifted copies to run on (10)")
-    parser.add_argument("--database-url", metavar="URL", help="a scratch PostgreSQL database to use instead of SQLite")
+    parser.add_argument(
+        "--database-url", metavar="URL", help="a scratch PostgreSQL database to use instead of SQLite"
+    )
 
 
 def run(options: dict[str, Any]) -> dict[str, Any]:
@@ -89,7 +93,9 @@ def _floor(source: Path, database: Path) -> float:
     began = time.perf_counter()
     with closing(sqlite3.connect(database)) as bare, bare, source.open(encoding="utf-8") as lines:
         bare.execute("CREATE TABLE alert (id TEXT, line TEXT)")
-        bare.executemany("INSERT INTO alert VALUES (?, ?)", ((json.loads(line).get("id"), line) for line in lines))
+        bare.executemany(
+            "INSERT INTO alert VALUES (?, ?)", ((json.loads(line).get("id"), line) for line in lines)
+        )
     return time.perf_counter() - began
 
 
@@ -103,7 +109,9 @@ def _measure(command: str, source: Path, home: Path, database_url: str | None) -
     }
     tenant = f"speed-{time.time_ns()}"
     began = time.perf_counter()
-    child = subprocess.Popen([*COMMAND, command, str(source), "--tenant", tenant], env=environment, stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        [*COMMAND, command, str(source), "--tenant", tenant], env=environment, stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
