@@ -1,5 +1,6 @@
 """The Celery app. The database records what is due; a message only wakes a worker."""
 
+import logging
 import os
 
 from celery import Celery, signals
@@ -42,3 +43,4 @@ app.autodiscover_tasks(["triage"])
 @signals.setup_logging.connect
 def keep_the_projects_logging(**_: object) -> None:
     """Celery replaces the root logger's handlers unless something listens to this signal."""
+    logging.captureWarnings(True)

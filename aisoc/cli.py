@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from difflib import get_close_matches
+from io import TextIOWrapper
 from typing import NoReturn
 
 import django
@@ -18,6 +19,8 @@ OWN_PACKAGES = ("aisoc", "kb", "triage")
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aisoc.settings")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # JSON is UTF-8 in any locale
     try:
         try:
             _run(sys.argv[1:])

@@ -27,6 +27,10 @@ x-aisoc: &aisoc
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
 
+x-slowly: &slowly
+  interval: 60s
+  start_period: 120s
+
 services:
   web:
     <<: *aisoc
@@ -35,17 +39,24 @@ services:
   worker:
     <<: *aisoc
     command: [worker, --only, triage, jobs]
-    healthcheck: { disable: true }
+    healthcheck:
+      <<: *slowly
+      test: [CMD, aisoc, doctor, redis, triage-queue]
 
   model-worker:
     <<: *aisoc
     command: [worker, --only, model]
-    healthcheck: { disable: true }
+    healthcheck:
+      <<: *slowly
+      test: [CMD, aisoc, doctor, redis, model-queue]
 
   beat:
     <<: *aisoc
     command: [worker, --only, beat]
-    healthcheck: { disable: true }
+    healthcheck:
+      # Only a sweep wakes that queue, so it is served only while beat runs.
+      <<: *slowly
+      test: [CMD, aisoc, doctor, redis, jobs-queue]
 
   postgres:
     image: postgres:16

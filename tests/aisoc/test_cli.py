@@ -51,6 +51,11 @@ def test_a_closed_pipe_is_quiet(bare):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+def test_output_is_utf_8_in_an_ascii_locale(bare):
+    rows = "time,rule,host\n2026-03-10T11:26:16Z,Accès refusé,web-01\n"
+    assert "Accès refusé" in bare.run("parse", "-", input=rows, PYTHONIOENCODING="ascii").stdout
+
+
 def test_commands_start_without_celery(bare):
     bare.program = (sys.executable, "-X", "importtime", bare.program[1])
     imported = {line.split("|")[-1].strip() for line in bare.run("help").stderr.splitlines()}

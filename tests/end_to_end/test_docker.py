@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from django.db import connection
@@ -67,12 +68,12 @@ def test_the_images_steps_and_composes_commands_triage_an_alert(image, tmp_path,
         check = service["healthcheck"]["test"][1:] if "healthcheck" in service else default_check
         return subprocess.run(check, env=stack.env, cwd=tmp_path, capture_output=True).returncode == 0
 
-    checked = [service for service in ours if not service.get("healthcheck", {}).get("disable")]
-    assert not any(map(healthy, checked))
+    assert not any(map(healthy, ours))
     try:
         for service in ours:
             stack.start(*service.get("command") or default_command)
-        wait_for(lambda: all(map(healthy, checked)), "the health checks", seconds=300)
+        for service in ours:
+            wait_for(partial(healthy, service), "a health check")
         with api_of(stack, f"http://127.0.0.1:{port}") as api:
             send_attack(api)
             assert judged_episode(api)["disposition"] == "escalate"

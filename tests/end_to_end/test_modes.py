@@ -2,6 +2,9 @@
 
 import json
 import socket
+import time
+
+import httpx
 
 from tests.end_to_end.alerts import RULE, api_of, judged_episode, send_attack
 from tests.processes import wait_for
@@ -13,6 +16,9 @@ def test_the_embedded_server_does_the_work_itself_and_stops_cleanly(installation
         assert judged_episode(api)["disposition"] == "escalate"
     installation.server.terminate()
     assert installation.server.wait(60) == 0
+    _address, *lines = installation.server.log.read_text().splitlines()
+    [posted] = [line for line in map(json.loads, lines) if line.get("method") == "POST"]
+    assert (posted["path"], posted["status"], posted["tenant"]) == ("/api/v1/alerts", 202, "default")
 
 
 def test_a_taken_port_gets_one_line(installation):
@@ -32,10 +38,14 @@ def test_from_http_through_redis_celery_and_ollama_to_a_page(new_installation, r
         episode = judged_episode(api)
 
     def debated():
-        shown = json.loads(site.run("show", episode["id"], "--json").stdout)
-        return shown if shown["model"] else None
+        time.sleep(2)  # the model needs the processor more
+        return (
+            'debates_waiting{tenant="default"} 0'
+            in httpx.get(f"{address}/metrics", headers=api.headers, trust_env=False, timeout=60).text
+        )
 
-    shown = wait_for(debated, "the debate", seconds=900)
+    wait_for(debated, "the debate", seconds=900)
+    shown = json.loads(site.run("show", episode["id"], "--json").stdout)
     assert shown["disposition"] == "escalate"
     assert shown["model"] == ollama.model
     assert shown["tokens"] > 0

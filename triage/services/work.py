@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 # A job's name, the seconds between its runs, and its function, which is called with each tenant.
 # Functions are named, not imported, so that they may import this module to call `wake`.
-PERIODIC: dict[str, tuple[int, str]] = {}
+PERIODIC: dict[str, tuple[int, str]] = {
+    "retention": (24 * 3600, "triage.services.retention.prune_as_set"),
+    "spot-checks": (3600, "triage.services.spot_checks.draw"),
+}
 
 RETRY_FAILED_JOB = 300
 HEARTBEAT = 30
@@ -91,6 +94,14 @@ def _heartbeat(queue: str, error: str) -> None:
     last = Job.objects.filter(name=queue).first()
     if last is None or last.error != error or _is_due(last, HEARTBEAT):
         _record(queue, error)
+
+
+def is_busy(queue: str) -> bool:
+    """Whether a long step is under way, during which the queue has no heartbeat."""
+    if queue == "jobs":
+        with lock("jobs", wait=False) as free:
+            return not free
+    return queue == "model" and debates.waiting().filter(lease_until__gt=timezone.now()).exists()
 
 
 _bells = {queue: threading.Event() for queue in QUEUES}

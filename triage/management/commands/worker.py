@@ -43,7 +43,8 @@ class Command(commands.Command):
             app.Beat(quiet=True).run()
             return
         processes = {"triage": 2, "model": settings.AISOC_DEBATE_CONCURRENCY, "jobs": 1}
-        self.stderr.write(f"Working on: {', '.join(only)}", style_func=str)
+        self.stdout.write(f"Working on: {', '.join(only)}")
+        self.stdout.flush()
         worker = app.Worker(
             hostname=f"aisoc-{os.getpid()}@{os.uname().nodename}",
             queues=queues,

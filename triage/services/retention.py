@@ -1,0 +1,133 @@
+"""Removes old alerts and ledgers. Episodes, verdicts, cases, feedback and the history counts stay."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from aisoc.locks import lock
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Role, Tenant
+from aisoc.tenancy.services import log_change
+from triage.models import (
+    Block,
+    Case,
+    Episode,
+    Feedback,
+    Investigation,
+    LedgerEntry,
+    Membership,
+    RejectedRecord,
+    StoredAlert,
+)
+from triage.store import blocks, sql
+
+# Each batch is one short transaction, so that ingest and triage go on meanwhile.
+LEDGERS_A_BATCH = 500
+BLOCKS_A_BATCH = 25
+T = TypeVar("T")
+
+
+@dataclass
+class Pruned:
+    alerts: int = 0
+    ledgers: int = 0
+    unreadable_records: int = 0
+
+
+def prune_as_set(tenant: Tenant) -> None:
+    if settings.AISOC_RETENTION_DAYS:
+        prune(Caller(tenant, Role.ADMIN, "retention"), settings.AISOC_RETENTION_DAYS)
+
+
+def preview(tenant: Tenant, days: int) -> Pruned:
+    cutoff = _cutoff(days)
+    return Pruned(*(rows(tenant, cutoff).count() for rows in (_alerts, _ledgers, _unreadable)))
+
+
+def prune(caller: Caller, days: int) -> Pruned:
+    tenant, cutoff, pruned = caller.tenant, _cutoff(days), Pruned()
+    with lock(f"retention-{tenant.pk}"):
+        try:
+            for ids in _batches(list(_ledgers(tenant, cutoff).values_list("pk", flat=True)), LEDGERS_A_BATCH):
+                pruned.ledgers += _prune_ledgers(tenant, cutoff, ids)
+            for spans in _batches(_expiring_blocks(tenant, cutoff), BLOCKS_A_BATCH):
+                pruned.alerts += _prune_blocks(tenant, cutoff, spans)
+            pruned.unreadable_records = _unreadable(tenant, cutoff).delete()[0]
+        finally:
+            if pruned != Pruned():
+                log_change(caller, "retention.prune", f"older than {days} days", **asdict(pruned))
+    return pruned
+
+
+def _cutoff(days: int) -> datetime:
+    return timezone.now() - timedelta(days=min(days, 36500))
+
+
+def _expired(tenant: Tenant, cutoff: datetime) -> QuerySet[Episode]:
+    """Old by both clocks, so that last year's file, triaged today, gets its full time."""
+    fresh = Investigation.objects.filter(
+        Q(knowledge_as_of__gte=cutoff) | ~Q(status=Investigation.Status.DONE), episode=OuterRef("pk")
+    )
+    in_use = Q(case__status__in=Case.ACTIVE) | Q(case__changed_at__gte=cutoff)
+    # Memberships too, because a case's history still shows an episode that has left it.
+    once_in_use = Membership.objects.filter(in_use, episode=OuterRef("pk"))
+    old = Episode.objects.filter(tenant=tenant, end__lt=cutoff.timestamp(), due_at=None)
+    return old.exclude(investigation=None).exclude(in_use).exclude(Exists(once_in_use) | Exists(fresh))
+
+
+def _alerts(tenant: Tenant, cutoff: datetime) -> QuerySet[StoredAlert]:
+    return StoredAlert.objects.filter(tenant=tenant, episode__in=_expired(tenant, cutoff))
+
+
+def _ledgers(tenant: Tenant, cutoff: datetime) -> QuerySet[Investigation]:
+    # What the tenant has learned from an analyst's verdict is counted from the ledger that they saw.
+    taught = Feedback.objects.filter(episode=OuterRef("pk"), retired_at=None)
+    episodes = _expired(tenant, cutoff).exclude(Exists(taught))
+    return Investigation.objects.filter(tenant=tenant, pruned_at=None, episode__in=episodes)
+
+
+def _unreadable(tenant: Tenant, cutoff: datetime) -> QuerySet[RejectedRecord]:
+    return RejectedRecord.objects.filter(tenant=tenant, received_at__lt=cutoff)
+
+
+@transaction.atomic
+def _prune_ledgers(tenant: Tenant, cutoff: datetime, candidates: Sequence[int]) -> int:
+    sql.lock_tenant(tenant.pk)
+    ids = list(_ledgers(tenant, cutoff).filter(pk__in=candidates).values_list("pk", flat=True))
+    LedgerEntry.objects.filter(investigation__in=ids).delete()
+    return Investigation.objects.filter(pk__in=ids).update(pruned_at=timezone.now())
+
+
+def _expiring_blocks(tenant: Tenant, cutoff: datetime) -> list[tuple[int, float, float]]:
+    """Each with its first and last time, by which its alerts are found: `block` has no index."""
+    sharing = StoredAlert.objects.filter(tenant=tenant, block__in=_alerts(tenant, cutoff).values("block"))
+    spans = sharing.values("block").annotate(first=Min("time"), last=Max("time")).order_by("first")
+    return list(spans.values_list("block", "first", "last"))
+
+
+@transaction.atomic
+def _prune_blocks(tenant: Tenant, cutoff: datetime, spans: Sequence[tuple[int, float, float]]) -> int:
+    """Alerts that stay move to new blocks, so that nothing of an expired one lingers beside them."""
+    sql.lock_tenant(tenant.pk)
+    ids, firsts, lasts = zip(*spans, strict=True)
+    stored = StoredAlert.objects.filter(tenant=tenant, time__range=(min(firsts), max(lasts)), block__in=ids)
+    expired = _expired(tenant, cutoff).filter(pk__in=stored.values("episode"))
+    removed = stored.filter(episode__in=expired).delete()[0]
+    staying = list(stored.order_by("time"))
+    places = blocks.write(tenant.pk, blocks.load(tenant, staying))
+    sql.each(
+        "UPDATE triage_storedalert SET block_id = %s, position = %s WHERE id = %s",
+        [(*place, alert.pk) for place, alert in zip(places, staying, strict=True)],
+    )
+    Block.objects.filter(tenant=tenant, pk__in=ids).only("pk").delete()
+    return removed
+
+
+def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
