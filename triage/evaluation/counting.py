@@ -127,7 +127,8 @@ def _calibrated(stored: Counts, pooled: Sequence[Example]) -> Tables:
             total -= example.weight * log(right / sum(scores.values()))
         return total
 
-    weights = dict.fromkeys(stored.outcomes, 0.5)
-    for probe in [*weights] * 3:
+    # The others all read one history. The payload reads the alert itself, so it counts in full.
+    weights = dict.fromkeys(stored.outcomes, 0.5) | {"payload": 1.0}
+    for probe in [name for name in weights if name != "payload"] * 3:
         weights[probe] = min(WEIGHTS, key=lambda weight: loss(weights | {probe: weight}))
     return Tables(stored.model_copy(update={"weights": weights}))
