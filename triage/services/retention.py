@@ -86,7 +86,7 @@ def _alerts(tenant: Tenant, cutoff: datetime) -> QuerySet[StoredAlert]:
 
 
 def _ledgers(tenant: Tenant, cutoff: datetime) -> QuerySet[Investigation]:
-    # What the tenant has learned from an analyst's verdict is counted from the ledger that they saw.
+    # A model is checked against analysts' verdicts by debating the ledgers that they saw.
     taught = Feedback.objects.filter(episode=OuterRef("pk"), retired_at=None)
     episodes = _expired(tenant, cutoff).exclude(Exists(taught))
     return Investigation.objects.filter(tenant=tenant, pruned_at=None, episode__in=episodes)

@@ -136,6 +136,16 @@ def test_a_resolved_case_expires_but_for_the_ledger_that_an_analyst_judged(old, 
     assert set(LedgerEntry.objects.values_list("investigation", flat=True)) == {judged.investigation_id}
 
 
+def test_what_was_pruned_still_has_its_pages(old, operator, client_as, api_as):
+    Case.objects.update(status=Case.Status.RESOLVED)
+    retention.prune(operator, 30)
+    episode = Episode.objects.get(rule__title="Shell")
+    client, api = client_as("analyst"), api_as("analyst")
+    assert "Retention removed" in client.get(f"/episodes/{episode.pk}/").text
+    assert client.get(f"/cases/{episode.case_id}/").status_code == 200
+    assert api.get(f"/api/v1/episodes/{episode.pk}").status_code == 200
+
+
 def test_work_that_waits_keeps_its_episode(old, operator):
     due, debated = Episode.objects.filter(case=None)[:2]
     make_due(Episode.objects.filter(pk=due.pk), "a test asked")
