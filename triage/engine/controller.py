@@ -37,6 +37,7 @@ class Controller:
         self.seen: tuple[Observation, ...] = ()
         self.evidence: list[Entry] = []  # the entries behind `seen`
         self.tried: set[str] = set()
+        self.answers: list[Entry] = []  # every probe that was answered in the current state
         self.spent = 0
         self._state, self._version = state, state()
 
@@ -75,7 +76,11 @@ class Controller:
             entry = self._run(entry.data["next"]["probe"], None, predict=True)
 
     def probe(self, name: str, arguments: Mapping[str, Any] | None = None) -> Entry:
-        """Runs a probe that a role or an analyst asked for. A repeat is not counted twice."""
+        """Runs a probe that a role or an analyst asked for. A duplicate gets the entry that answered it."""
+        asked = (name, dict(arguments or {}))
+        for entry in self.answers if self._is_current() else ():
+            if (entry.data["probe"], entry.data.get("arguments", {})) == asked:
+                return entry
         return self._run(name, arguments, predict=False)
 
     def supporting(self, side: str, ratio: float = 1) -> list[Entry]:
@@ -88,10 +93,24 @@ class Controller:
 
     def accepts(self, side: str, cites: Sequence[str]) -> bool:
         """The finish guard: the side is settled, and a cited current observation raised it."""
-        if self.sides.get(side, 0) < self.policy.settled_at:
+        if self.sides.get(side, 0) < self.policy.settled_at or not self._is_current():
             return False
+        return any(entry.id in cites for entry in self._raising(side))
+
+    def conclusion(self) -> tuple[str, list[str]] | None:
+        """The controller's own verdict: the leader and up to three entries, if the guard accepts them."""
+        leader = self.leader
+        raising = self._raising(leader)
+        strongest = [entry for entry in self.supporting(leader, 0) if entry in raising]
+        cites = [entry.id for entry in strongest[:3]]
+        return (leader, cites) if leader != OTHER and self.accepts(leader, cites) else None
+
+    def _raising(self, side: str) -> list[Entry]:
         scores = [self.tables.by_side(self.hints, self.seen[:n])[side] for n in range(len(self.seen) + 1)]
-        return any(entry.id in cites and scores[n + 1] > scores[n] for n, entry in enumerate(self.evidence))
+        return [entry for n, entry in enumerate(self.evidence) if scores[n + 1] > scores[n]]
+
+    def _is_current(self) -> bool:
+        return self._state() == self._version
 
     def ranking(self) -> list[tuple[str, float]]:
         """Untried, affordable probes with their gain in bits, best gain per cost first."""
@@ -151,13 +170,15 @@ class Controller:
         if name in self.executor.probes:
             self.spent += self.executor.probes[name].cost
         if data.get("reset"):
-            self.seen, self.evidence, self.tried = (), [], set()
+            self.seen, self.evidence, self.tried, self.answers = (), [], set(), []
         elif "uncounted" not in data and self.tables.knows(name, data.get("outcome")):
             self.seen = (*self.seen, (name, data["outcome"]))
 
     def _keep(self, entry: Entry) -> None:
         if len(self.evidence) < len(self.seen):
             self.evidence.append(entry)
+        if entry.data["status"] != "failed" and "reset" not in entry.data:
+            self.answers.append(entry)
 
     def _outlook(self, predict: bool = True) -> dict[str, Any]:
         outlook: dict[str, Any] = {}

@@ -2,7 +2,7 @@
 
 from triage.engine.executor import Executor, Probe
 from triage.engine.ledger import Ledger
-from triage.evidence import actor, burst, history, lookup, nearby, payload, spread
+from triage.evidence import actor, behind, burst, events, history, lookup, nearby, origin, payload, spread
 from triage.evidence.subject import Subject, subjects
 from triage.models import Episode
 
@@ -13,6 +13,9 @@ PROBES: dict[str, Probe] = {
     probe.name: probe
     for probe in (
         *(module.PROBE for module in COUNTED),
+        origin.ORIGIN,
+        origin.SESSION,
+        events.SEARCH,
         lookup.SEARCH,
         lookup.SUMMARY,
         lookup.PATTERNS,
@@ -27,6 +30,8 @@ def required(subject: Subject) -> list[str]:
         names.append("spread")
     if actor.escalation_by(subject):
         names.append("actor")
+    if behind.may_have_events(subject):
+        names.append("origin")
     return names
 
 

@@ -1,0 +1,174 @@
+"""Who created the task, service or process behind an alert, and how they came to be on the host."""
+
+from triage.engine.executor import Mark, Probe, Result
+from triage.engine.signals import readable, signals_in
+from triage.engine.words import DAY, HOUR, clip, count, listing, when
+from triage.evidence import behind, events
+from triage.evidence.deeds import LOGON, PROCESS, SERVICE, TASK, is_machine
+from triage.evidence.lookup import SHOWN
+from triage.evidence.subject import Subject
+from triage.models.events import Event
+from triage.store.alerts import SETTLE
+
+OVER_THE_NETWORK = ("3", "8")
+LOGON_TYPES = {
+    "2": "at the console",
+    "4": "as a batch job",
+    "5": "as a service",
+    "7": "by unlocking the screen",
+    "9": "with another account's credentials",
+    "10": "by remote desktop",
+    "11": "at the console",
+    **dict.fromkeys(OVER_THE_NETWORK, "over the network"),
+}
+LONGEST_SESSION = 7 * DAY
+GRAVITY = (Mark.DANGER, Mark.HOLD, Mark.UNUSUAL)
+MOST_TRACED = 20
+
+
+def origin(subject: Subject) -> Result:
+    found = behind.find(subject)
+    if not found:
+        return _not_found(subject)
+    # The scheduler's log repeats the security log's event, without the account.
+    attributed = {event.name for event in found if event.user}
+    found = [event for event in found if event.user or event.name not in attributed]
+    found.sort(key=lambda event: is_machine(event.user))
+    results = [_trace(event) for event in found[:MOST_TRACED]]
+    # The gravest speaks, so the result is benign only if every one is.
+    result = max(results, key=lambda r: ([mark in r.marks for mark in GRAVITY], Mark.BENIGN not in r.marks))
+    if others := len({event.name for event in found}) - 1:
+        result.text += f" The alerts also fit {count(others, 'other')}, none graver."
+    if len(found) > MOST_TRACED:
+        result.marks = tuple(mark for mark in result.marks if mark != Mark.BENIGN)
+    return result
+
+
+def session(subject: Subject) -> Result:
+    deed = next((event for event in behind.find(subject) if event.session), None)
+    if deed is None:
+        return _not_found(subject)
+    logon = _logon(deed)
+    since, until = logon.time if logon else deed.time - HOUR, events.horizon(subject)
+    here = events.stored(deed.tenant_id).filter(host=deed.host_id, time__range=(since, until))
+    done = here.filter(session=deed.session).exclude(kind=LOGON).exclude(pk=deed.pk)
+    if not (total := done.count()):
+        sought = f"other task, service or process made in {deed.user}'s session {deed.session}"
+        return events.nothing(here, sought, deed.host.name, since, until)
+    latest = list(done.order_by("-time")[:SHOWN])
+    names = listing(list(dict.fromkeys(clip(event.name, 80) for event in latest)), 5)
+    text = f"{deed.user}'s session on {deed.host.name} left {count(total, 'other event')}, lately for {names}."
+    return Result("found", text, facts=events.cited(latest) | {"left_out": total - len(latest)})
+
+
+def _not_found(subject: Subject) -> Result:
+    made = " or ".join(behind.kinds_meant(subject)) or "task, service or process"
+    return events.nothing(
+        events.stored(subject.tenant_id).filter(host=subject.host_id),
+        f"record of the {made} behind this alert",
+        subject.host,
+        subject.start - behind.DELAY,
+        subject.end + SETTLE,
+    )
+
+
+def _trace(deed: Event) -> Result:
+    verb = "started" if deed.kind == PROCESS else "updated" if deed.update else "created"
+    account = "a machine account" if is_machine(deed.user) else "a user's account, not a machine's"
+    who = f"{deed.user} ({account})" if deed.user else "An account that the event does not name"
+    said = [f"{who} {verb} the {deed.kind} “{clip(deed.name, 160)}” on {deed.host.name} ({_id(deed)})."]
+    cited = [deed]
+    logon = _logon(deed)
+    remote = logon is not None and _is_remote(logon)
+    if logon:
+        how = LOGON_TYPES.get(logon.logon_type, f"with logon type {logon.logon_type or 'unknown'}")
+        source = f" from {logon.source}" if logon.source and not _is_local(logon) else ""
+        said.append(f"That session logged on {how}{source} at {when(logon.time)} ({_id(logon)}).")
+        cited.append(logon)
+    elif deed.user and not is_machine(deed.user):
+        said.append("No stored event shows how that session logged on.")
+    if deed.kind != PROCESS and (command := _command_for(deed)):
+        said.append(f"The command ran on {command.host.name}: “{clip(command.command, 160)}”.")
+        cited.append(command)
+        remote |= command.host_id != deed.host_id and _names_host(command, deed)
+    marks, meaning = _judge(deed, remote)
+    return Result("found", " ".join(filter(None, [*said, meaning])), None, marks, events.cited(cited))
+
+
+def _judge(deed: Event, remote: bool) -> tuple[tuple[Mark, ...], str]:
+    person = bool(deed.user) and not is_machine(deed.user)
+    signals = signals_in(readable(deed.command))
+    if strong := [signal.name for signal in signals if signal.strong]:
+        return (Mark.DANGER, Mark.UNUSUAL), f"Its command shows {listing(strong)}: “{clip(deed.command, 160)}”."
+    if deed.kind == PROCESS:
+        return ((Mark.UNUSUAL,) if remote and person else ()), ""
+    disguised = person and deed.name.lower().startswith("\\microsoft\\windows\\")
+    disguise = "It sits among Windows' own tasks, which machine accounts make." if disguised else ""
+    if remote and person:
+        meaning = f"A {deed.kind} made from another host is how an intruder spreads. {disguise}"
+        return (Mark.DANGER, Mark.UNUSUAL), meaning.strip()
+    if remote or disguised:
+        return (Mark.HOLD, Mark.UNUSUAL), disguise or "A machine account seldom does this to another host."
+    # An intruder with SYSTEM's rights acts as the machine too, so a new task earns no credit by that.
+    if deed.update and is_machine(deed.user) and not signals and not _touched_by_a_person(deed):
+        return (Mark.BENIGN,), "Windows keeps its tasks up to date this way."
+    return (), ""
+
+
+def _id(event: Event) -> str:
+    return event.title.partition(":")[0]
+
+
+def _logon(deed: Event) -> Event | None:
+    """Logon ids start afresh at each boot, so only the latest with this id and account is the one."""
+    if not deed.session:
+        return None
+    logons = events.stored(deed.tenant_id).filter(
+        session=deed.session,
+        host=deed.host_id,
+        kind=LOGON,
+        user__iexact=deed.user,
+        time__range=(deed.time - LONGEST_SESSION, deed.time + behind.SAME_MOMENT),
+    )
+    return logons.order_by("-time").first()
+
+
+def _is_local(logon: Event) -> bool:
+    source = logon.source.lower()
+    return source.startswith("127.") or source in ("::1", logon.host.name.lower().partition(".")[0])
+
+
+def _is_remote(logon: Event) -> bool:
+    return logon.logon_type in OVER_THE_NETWORK and not _is_local(logon)
+
+
+def _command_for(deed: Event) -> Event | None:
+    """The last command by that account, on any host, that named the task or service."""
+    name = deed.name.rpartition("\\")[2].lower()
+    if len(name) < 3 or not deed.user or is_machine(deed.user):
+        return None
+    commands = events.stored(deed.tenant_id).filter(
+        kind=PROCESS,
+        time__range=(deed.time - SETTLE, deed.time + behind.SAME_MOMENT),
+        user__iexact=deed.user,
+        command__icontains=name,
+    )
+    return commands.order_by("-time").first()
+
+
+def _names_host(command: Event, deed: Event) -> bool:
+    return deed.host.name.partition(".")[0].lower() in command.command.lower()
+
+
+def _touched_by_a_person(deed: Event) -> bool:
+    earlier = events.stored(deed.tenant_id).filter(
+        host=deed.host_id,
+        kind__in=(TASK, SERVICE),
+        name=deed.name,
+        time__range=(deed.time - LONGEST_SESSION, deed.time + behind.SAME_MOMENT),
+    )
+    return any(user and not is_machine(user) for user in earlier.values_list("user", flat=True).distinct())
+
+
+ORIGIN = Probe("origin", "Who created the task, service or process, and from where?", 2, origin)
+SESSION = Probe("session", "What else did that logon session create?", 2, session)

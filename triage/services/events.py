@@ -1,0 +1,77 @@
+"""Stores events. They are never triaged, but they may change what an alert's investigation finds."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+
+from aisoc.tenancy.models import Tenant
+from triage.evidence import behind, deeds, origin
+from triage.evidence.subject import subjects
+from triage.formats.records import Alert, Unreadable
+from triage.models import Episode
+from triage.models.events import Event
+from triage.services.ingest import Ingested, batches
+from triage.services.investigate import make_due
+from triage.store import blocks, ledgers, sql
+from triage.store.alerts import SETTLE, Identified
+from triage.store.hosts import Hosts
+
+
+def ingest_events(tenant: Tenant, records: Iterable[Alert | Unreadable], source: str) -> Ingested:
+    result = Ingested()
+    hosts = Hosts(tenant.pk)
+    for batch in batches(tenant, records, source, result):
+        with transaction.atomic():
+            sql.lock_tenant(tenant.pk)
+            fresh = _not_stored(tenant, batch)
+            places = blocks.write(tenant.pk, [event for _, event in fresh])
+            rows = [
+                Event(
+                    tenant=tenant,
+                    time=event.time,
+                    identity=identity,
+                    host_id=hosts.resolve((event.host_id, event.host, event.host_ip)),
+                    block_id=block,
+                    position=position,
+                    **deeds.columns(event),
+                )
+                for (identity, event), (block, position) in zip(fresh, places, strict=True)
+            ]
+            Event.objects.bulk_create(rows, batch_size=1000)
+            _look_again(tenant, [row for row in rows if row.kind])
+        result.accepted += len(fresh)
+        result.duplicates += len(batch) - len(fresh)
+    return result
+
+
+def _not_stored(tenant: Tenant, batch: Sequence[Identified]) -> list[Identified]:
+    times = [event.time for _, event in batch]
+    among, identities = sql.among(identity for identity, _ in batch)
+    statement = f"""SELECT time, identity FROM triage_event
+        WHERE tenant_id = %s AND time BETWEEN %s AND %s AND identity {among}"""
+    stored = set(sql.rows(statement, tenant.pk, min(times), max(times), identities))
+    return [(identity, event) for identity, event in batch if (event.time, identity) not in stored]
+
+
+def _look_again(tenant: Tenant, made: Sequence[Event]) -> None:
+    """Episodes that were judged before these events came, and of which they tell something new."""
+    if not made:
+        return
+    installs = any(event.kind in (deeds.TASK, deeds.SERVICE) for event in made)
+    since = min(event.time for event in made) - SETTLE
+    until = max(event.time for event in made) + (behind.NAMED_DELAY if installs else behind.DELAY)
+    judged = Episode.objects.filter(
+        tenant=tenant,
+        host__in={event.host_id for event in made},
+        end__gte=since,
+        start__lte=until,
+        due_at=None,
+        investigation__isnull=False,
+    )
+    episodes = {episode.pk: episode for episode in judged.select_related("investigation").defer("profile")}
+    for subject in subjects(tenant.pk, episodes):
+        investigation = episodes[subject.id].investigation
+        if investigation and behind.may_have_events(subject):
+            result = origin.origin(subject)
+            if result.status == "found" and all(e.text != result.text for e in ledgers.load(investigation)):
+                make_due(judged.filter(pk=subject.id), "events behind it were stored")
