@@ -11,6 +11,7 @@ from typing import Any
 from aisoc.commands import WrongCall
 from triage.engine.controller import Controller, Policy
 from triage.engine.executor import Executor, TransientFailure
+from triage.engine.executor import log as executor_log
 from triage.engine.ledger import Ledger
 from triage.engine.tables import OTHER, Counts, Tables
 from triage.evaluation.sec_triage import BUDGET, CAUSES, OUTCOMES, PROBES, SOURCES, VARIANTS, Incident
@@ -42,7 +43,12 @@ def run(options: dict[str, Any]) -> dict[str, dict[str, float]]:
         "paper_stop_random": (replace(PAPER, choose=at_random), counted),
         "paper_stop_catalogue_order": (replace(PAPER, choose=_first_listed), counted),
     }
-    return {name: _score(policy, tables, repeats, seed) for name, (policy, tables) in arms.items()}
+    level = executor_log.level
+    executor_log.setLevel("ERROR")  # the outages are part of the environment
+    try:
+        return {name: _score(policy, tables, repeats, seed) for name, (policy, tables) in arms.items()}
+    finally:
+        executor_log.setLevel(level)
 
 
 def count_tables(seed: int, other_by_hand: bool = False) -> Tables:

@@ -1,0 +1,141 @@
+"""On an exposed host, failed attempts from the internet go to the digest and whatever gets further escalates."""
+
+import re
+
+from triage.engine import attempts
+from triage.engine.executor import Mark
+from triage.engine.ledger import Ledger
+from triage.engine.words import DAY, clip, count, when
+from triage.evidence.subject import Subject
+from triage.formats.values import address
+from triage.services.context.inventory import CROWD, Inventory
+from triage.store import addresses
+from triage.store.addresses import Naming
+
+ROLE = "exposure"
+FOLLOWS_WITHIN = DAY
+LOOK_BACK = 7 * DAY
+SLIPS = 5  # fewer failures than this, from where the same account signed in before, are typing mistakes
+IPV4 = re.compile(r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?![\d.])")
+
+
+class Internet:
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+        self._namings: dict[tuple[object, str], list[Naming]] = {}
+        self._acted: dict[str, bool] = {}
+
+    def advise(self, subject: Subject, ledger: Ledger) -> None:
+        profile = subject.profile
+        named = profile.named("address")
+        if profile.commands:
+            named += IPV4.findall(" ".join(profile.shapes.values()))
+        if not named:
+            return
+        public = [found for found in dict.fromkeys(named) if self.inventory.is_public(found)]
+        if not attempts.is_attempt(profile, subject.title):
+            if public:
+                self._got_further(subject, ledger, public)
+        elif subject.actor in public:
+            self._from_outside(subject, ledger)
+        else:
+            self._from_inside(subject, ledger, [found for found in named if found not in public])
+
+    def _from_outside(self, subject: Subject, ledger: Ledger) -> None:
+        if not self.inventory.is_exposed(subject.host_id, subject.as_of):
+            return
+        source = subject.actor
+        later = [
+            other
+            for other in self._naming(subject, source)
+            if other.start <= subject.as_of and self._follows(subject, other, subject, source)
+        ]
+        if later:
+            first = later[-1]
+            text = (
+                f"These attempts from {source} were followed by “{clip(first.title, 120)}” "
+                f"on {first.host} at {when(first.start)}."
+            )
+            facts = {"episode": first.id}
+            ledger.append(
+                "context", ROLE, text, marks=[Mark.ESCALATE], facts=facts, related=[o.id for o in later]
+            )
+            return
+        since = self.inventory.exposed_since(subject.host_id)
+        why = f"which {CROWD} public addresses reached in one day" if since else "which faces the internet"
+        text = (
+            f"Attempts from the public address {source} on {subject.host}, {why}. "
+            "None is seen to have worked, and nothing has followed."
+        )
+        ledger.append("context", ROLE, text, marks=[Mark.DIGEST], **({"exposed_since": since} if since else {}))
+
+    def _from_inside(self, subject: Subject, ledger: Ledger, inside: list[str]) -> None:
+        # After a day the history judges it, or every mistyped password would escalate for ever.
+        if not subject.actor or subject.start - subject.signature_debut >= DAY:
+            return
+        if not (subject.profile.failed or attempts.is_reconnaissance(subject.profile, subject.title)):
+            return
+        if not self.inventory.is_exposed(subject.host_id, subject.as_of):
+            return
+        own = {*self.inventory.names(subject.host_id), "127.0.0.1", "::1"}
+        if sources := [found for found in inside if found not in own]:
+            source = subject.actor if subject.actor in sources else sources[0]
+            text = f"These attempts on {subject.host} come from {source}, inside your own networks."
+            ledger.append("context", ROLE, text, marks=[Mark.ESCALATE])
+
+    def _got_further(self, subject: Subject, ledger: Ledger, public: list[str]) -> None:
+        if not attempts.is_follow_on(subject.profile, subject.title, subject.actor):
+            return
+        for source in filter(self._has_acted, public):
+            earlier = [
+                other
+                for other in self._naming(subject, source)
+                if other.actor == source
+                and attempts.is_attempt(other.profile, other.title)
+                and self._follows(subject, subject, other, source)
+                and self.inventory.is_exposed(other.host_id, subject.as_of)
+            ]
+            if earlier:
+                first, total = earlier[-1], sum(other.alerts for other in earlier)
+                text = (
+                    f"This follows {count(total, 'failed attempt')} by the same public address, {source}, "
+                    f"which began on {first.host} at {when(first.start)}."
+                )
+                related = [other.id for other in earlier]
+                ledger.append("context", ROLE, text, marks=[Mark.DANGER], address=source, related=related)
+                return
+        inbound = subject.actor in public or (subject.actor and not address(subject.actor))
+        if (
+            inbound
+            and attempts.is_attack_that_worked(subject.profile, subject.title)
+            and self.inventory.is_exposed(subject.host_id, subject.as_of)
+        ):
+            source = subject.actor if subject.actor in public else public[0]
+            text = f"Unlike the usual scanning of {subject.host}, an attempt from {source} succeeded."
+            ledger.append("context", ROLE, text, marks=[Mark.DANGER])
+
+    def _follows(self, subject: Subject, later: Naming | Subject, attempt: Naming | Subject, source: str) -> bool:
+        """Both episodes' investigations ask this, so that they agree."""
+        if later.id == attempt.id or later.end < attempt.start or later.start > attempt.end + FOLLOWS_WITHIN:
+            return False
+        if not attempts.is_follow_on(later.profile, later.title, later.actor):
+            return False
+        if later.actor in ("", source) or later.profile.signals:
+            return True
+        known = self._naming(subject, source)
+        recent = [o for o in known if o.actor == source and later.start - FOLLOWS_WITHIN <= o.end and o.start <= later.end]
+        began = min((other.start for other in recent), default=attempt.start)
+        regular = any(o.actor == later.actor and o.profile.succeeded and o.end < began for o in known)
+        return not regular or sum(other.alerts for other in recent) >= SLIPS
+
+    def _has_acted(self, source: str) -> bool:
+        if source not in self._acted:
+            self._acted[source] = addresses.has_acted(self.inventory.tenant_id, source)
+        return self._acted[source]
+
+    def _naming(self, subject: Subject, source: str) -> list[Naming]:
+        past = subject.past
+        if (past, source) not in self._namings:
+            found = addresses.naming(subject.tenant_id, source, past.since - LOOK_BACK, past.until)
+            self._namings[past, source] = found
+        return self._namings[past, source]

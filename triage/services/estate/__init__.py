@@ -1,0 +1,1 @@
+"""Assets, change windows, authorised scans, indicators and home networks: checking and storing them."""

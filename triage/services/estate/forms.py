@@ -1,0 +1,227 @@
+"""One form for each kind of record. Pages, CSV files and the API all go through it."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from ipaddress import ip_network
+from typing import Any, ClassVar
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from triage.formats.columns import plain
+from triage.formats.records import BadRecord, Options
+from triage.formats.times import read_time
+from triage.formats.values import address
+from triage.models.estate import Asset, AuthorisedScan, ChangeWindow, HomeNetwork, Indicator, Record
+
+HOST_NAME = re.compile(r"\w[\w.$ -]{0,239}")
+EXPOSURES = {
+    "internet": "internet internetfacing exposed public external dmz yes true y 1",
+    "internal": "internal private intranet no false n 0",
+    "": "unknown na",
+}
+
+
+def an_address(text: str) -> str:
+    if found := address(text):
+        return found
+    raise ValidationError(f"“{text[:60]}” is not an IP address.")
+
+
+def a_range(text: str) -> str:
+    try:
+        network = ip_network(text.replace(" ", ""), strict=False)
+    except ValueError:
+        raise ValidationError(f"“{text[:60]}” is not an address or a range such as 192.0.2.0/24.") from None
+    if network.prefixlen < 8:
+        raise ValidationError(f"{network} covers too much of the internet; use /8 or narrower.")
+    return str(network.network_address if network.num_addresses == 1 else network)
+
+
+def a_name(text: str) -> str:
+    if not HOST_NAME.fullmatch(text):
+        raise ValidationError(f"“{text[:60]}” is not a name: use letters, digits, dots and dashes.")
+    return text.lower().rstrip(".")
+
+
+def a_host(text: str) -> str:
+    return a_range(text) if re.fullmatch(r"[\d.]+|.*[/:].*", text) else a_name(text)
+
+
+class Several(forms.CharField):
+    """Values apart by commas, semicolons or bars; failing those, by spaces."""
+
+    def __init__(self, each: Callable[[str], str], required: bool = False, **options: Any) -> None:
+        super().__init__(required=required, **options)
+        self.each = each
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        text = super().clean(",".join(map(str, value)) + "," if isinstance(value, list) else value)
+        parts = re.split(r"[,;|\n]", text) if re.search(r"[,;|\n]", text) else text.split()
+        values = list(dict.fromkeys(self.each(part.strip()) for part in parts if part.strip()))
+        self.validate(values)
+        return values
+
+
+class Moment(forms.CharField):
+    widget = forms.DateTimeInput({"type": "datetime-local", "step": "1"})
+    options = Options()
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, float):
+            return f"{datetime.fromtimestamp(value, self.options.timezone):%Y-%m-%dT%H:%M:%S}"
+        return value
+
+    def clean(self, value: Any) -> float:
+        try:
+            return read_time(super().clean(value), self.options)
+        except BadRecord as error:
+            raise ValidationError(f"{error}.") from error
+
+
+class Exposure(forms.ChoiceField):
+    def to_python(self, value: Any) -> str:
+        word = plain(str("" if value is None else value))
+        return next((name for name, words in EXPOSURES.items() if word in words.split()), word)
+
+
+class RecordForm(forms.Form):
+    model: ClassVar[type[Record]]
+    noun: ClassVar[str]
+    title: ClassVar[str]
+    about: ClassVar[str]
+    # Other headings that a CSV file may give each field, the best first.
+    headings: ClassVar[dict[str, str]]
+
+    def __init__(self, data: Any, options: Options, **more: Any) -> None:
+        super().__init__(data, label_suffix="", **more)
+        self.fields["note"] = forms.CharField(max_length=500, required=False)
+        for field in self.fields.values():
+            if isinstance(field, Moment):
+                field.options, field.help_text = options, f"In {options.timezone}."
+
+    def key(self) -> str:
+        raise NotImplementedError
+
+
+class AssetForm(RecordForm):
+    model, noun, title = Asset, "asset", "Assets"
+    about = "Names and roles for your hosts, and which of them face the internet."
+    headings = {
+        "name": "hostname host asset assetname computername computer device devicename",
+        "addresses": "ip ips address ipaddress ipaddresses ipv4",
+        "aliases": "alias fqdn fqdns dnsname",
+        "roles": "role groups group tags function",
+        "exposure": "exposed internetfacing",
+    }
+
+    name = forms.CharField(max_length=240, validators=[a_name])
+    addresses = Several(an_address, help_text="Fixed addresses only.")
+    aliases = Several(a_name, help_text="Its other names.")
+    roles = Several(lambda role: role.lower()[:80], help_text="Such as web, database, domain controller.")
+    exposure = Exposure(
+        choices=[("", "Not stated"), ("internet", "Internet"), ("internal", "Internal")],
+        required=False,
+        help_text="Failed attempts from the internet on an exposed host go to the daily digest.",
+        error_messages={"invalid_choice": "“%(value)s” is not an exposure: use internet or internal."},
+    )
+
+    def key(self) -> str:
+        return self.cleaned_data["name"].lower()
+
+
+class PeriodForm(RecordForm):
+    headings = {
+        "name": "ticket change scan title id number reference",
+        "start": "starts starttime startdate from begin begins plannedstart",
+        "end": "ends endtime enddate to until plannedend",
+        "hosts": "host hostname targets target assets asset",
+        "users": "user account accounts",
+        "sources": "source sourceip sourceips srcip scanner scanners ip address addresses",
+    }
+
+    name = forms.CharField(max_length=240, help_text="Such as its ticket.")
+    start = Moment()
+    end = Moment()
+    hosts = Several(a_host, help_text="Names, roles, addresses or ranges. Empty means every host.")
+
+    def clean(self) -> None:
+        start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
+        if start is not None and end is not None and end <= start:
+            self.add_error("end", "It must be after the start.")
+
+    def key(self) -> str:
+        return f"{self.cleaned_data['name'].lower()} {self.cleaned_data['start']:.0f}"
+
+
+class WindowForm(PeriodForm):
+    model, noun, title = ChangeWindow, "change window", "Change windows"
+    about = "Planned work counts as benign evidence. It never outweighs direct evidence of an attack."
+
+    users = Several(lambda user: user.rpartition("\\")[2].lower(), help_text="Empty means anyone.")
+
+
+class ScanForm(PeriodForm):
+    model, noun, title = AuthorisedScan, "authorised scan", "Authorised scans"
+    about = "Scanning from these sources in this window is dismissed. Nothing else that they do is."
+
+    sources = Several(a_range, required=True, help_text="The scanners' addresses or ranges.")
+
+
+class IndicatorForm(RecordForm):
+    model, noun, title = Indicator, "indicator", "Indicators"
+    about = "An alert that names one of these is escalated."
+    headings = {"value": "indicator ioc observable indicatorvalue ip address domain url hash sha256"}
+
+    value = forms.CharField(
+        max_length=400, help_text="An address, range, domain, URL, hash, file name or mailbox."
+    )
+
+    def clean_value(self) -> str:
+        value = re.sub(r"[\[(]([.:@]|://)[\])]", r"\1", self.cleaned_data["value"].lower())
+        value = re.sub(r"^hxxp", "http", value).removeprefix("*.").rstrip(".")
+        if re.fullmatch(r"[\d.]+(?:/\d+)?|[\da-f]*:[\da-f:]*:[\da-f.]*(?:/\d+)?", value) and not value.isdecimal():
+            return a_range(value)
+        if len(value) < 4 or not re.search(r"[./\\@]|^[\da-f]{32,128}$", value):
+            raise ValidationError(f"“{value[:60]}” is not an address, domain, URL, hash, file name or mailbox.")
+        return address(value) or value
+
+    def clean(self) -> None:
+        self.cleaned_data["is_range"] = False
+        with suppress(ValueError, KeyError):
+            self.cleaned_data["is_range"] = ip_network(self.cleaned_data["value"]).num_addresses > 1
+
+    def key(self) -> str:
+        return self.cleaned_data["value"]
+
+
+class NetworkForm(RecordForm):
+    model, noun, title = HomeNetwork, "home network", "Home networks"
+    about = "Public ranges that are yours. Private ranges always count as inside."
+    headings = {"network": "cidr range subnet prefix homenetwork address ip"}
+
+    network = forms.CharField(max_length=64, help_text="Such as 192.0.2.0/24.")
+
+    def clean_network(self) -> str:
+        return a_range(self.cleaned_data["network"])
+
+    def key(self) -> str:
+        return self.cleaned_data["network"]
+
+
+KINDS: dict[str, type[RecordForm]] = {
+    "assets": AssetForm,
+    "windows": WindowForm,
+    "scans": ScanForm,
+    "indicators": IndicatorForm,
+    "networks": NetworkForm,
+}
+
+
+def field_names(kind: type[RecordForm]) -> list[str]:
+    return [*kind.base_fields, "note"]
