@@ -6,6 +6,8 @@ MODULES = [
     "alerts",
     "cases",
     "episodes",
+    "estate",
+    "events",
     "feedback",
     "schema",
 ]

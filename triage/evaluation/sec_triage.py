@@ -40,7 +40,11 @@ SOURCES = {
     "access_pattern": Source(
         1,
         "normal",
-        {"sqli_probe": "sqli_payloads", "authorized_scan": "path_scanning", "insider_exfil": "large_response"},
+        {
+            "sqli_probe": "sqli_payloads",
+            "authorized_scan": "path_scanning",
+            "insider_exfil": "large_response",
+        },
     ),
     "source_ips": Source(
         1,

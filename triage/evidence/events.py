@@ -77,7 +77,9 @@ def nothing(searched: QuerySet[Event], sought: str, where: str, since: float, un
     if total := searched.filter(time__range=(since, until)).count():
         text = f"No {sought} among the {count(total, 'event')} stored for {where} {period}."
     else:
-        text = f"Looked for any {sought}, but no events are stored for {where} {period}, so this proves nothing."
+        text = (
+            f"Looked for any {sought}, but no events are stored for {where} {period}, so this proves nothing."
+        )
     return Result("empty", text, facts={"searched": total, "silent": not total})
 
 

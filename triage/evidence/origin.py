@@ -57,7 +57,9 @@ def session(subject: Subject) -> Result:
         return events.nothing(here, sought, deed.host.name, since, until)
     latest = list(done.order_by("-time")[:SHOWN])
     names = listing(list(dict.fromkeys(clip(event.name, 80) for event in latest)), 5)
-    text = f"{deed.user}'s session on {deed.host.name} left {count(total, 'other event')}, lately for {names}."
+    text = (
+        f"{deed.user}'s session on {deed.host.name} left {count(total, 'other event')}, lately for {names}."
+    )
     return Result("found", text, facts=events.cited(latest) | {"left_out": total - len(latest)})
 
 
@@ -99,7 +101,10 @@ def _judge(deed: Event, remote: bool) -> tuple[tuple[Mark, ...], str]:
     person = bool(deed.user) and not is_machine(deed.user)
     signals = signals_in(readable(deed.command))
     if strong := [signal.name for signal in signals if signal.strong]:
-        return (Mark.DANGER, Mark.UNUSUAL), f"Its command shows {listing(strong)}: “{clip(deed.command, 160)}”."
+        return (
+            Mark.DANGER,
+            Mark.UNUSUAL,
+        ), f"Its command shows {listing(strong)}: “{clip(deed.command, 160)}”."
     if deed.kind == PROCESS:
         return ((Mark.UNUSUAL,) if remote and person else ()), ""
     disguised = person and deed.name.lower().startswith("\\microsoft\\windows\\")

@@ -12,17 +12,10 @@ from triage.models import Case, Episode, Mention
 from triage.services.context.internet import ROLE
 
 
-def reconsider(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> None:
-    """Call it once a batch's episodes are in their cases."""
-    from triage.services.investigate import make_due  # which imports this module
-
-    for episodes, because, as_of in _overtaken(tenant, pairs):
-        make_due(episodes, because, as_of)
-
-
-def _overtaken(
+def overtaken(
     tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]
 ) -> Iterator[tuple[QuerySet[Episode], str, float]]:
+    """Given a batch that is in its cases, yields episodes to judge again, with why and as of when."""
     episodes = Episode.objects.filter(tenant=tenant)
     found_exposed: dict[int, float] = {}
     for subject, finding in pairs:

@@ -15,7 +15,7 @@ from triage.evidence.burst import FLOOD_ALERTS
 from triage.evidence.past import AFTERMATH
 from triage.evidence.subject import Subject, due_subjects, subjects
 from triage.models import Episode
-from triage.services import debates, linking, tables
+from triage.services import debates, digest, linking, tables
 from triage.services.investigator import Investigator
 from triage.store import ledgers, sql, verdicts
 from triage.store.alerts import SETTLE
@@ -81,6 +81,8 @@ def investigate_due(
     ledgers.insert(zip(ids, (finding.ledger for finding in findings), strict=True))
     linking.place(tenant, pairs)
     _reopen(tenant, pairs)
+    for episodes, because, as_of in digest.overtaken(tenant, pairs):
+        make_due(episodes, because, as_of)
     if debate:
         debates.queue(tenant, ids)
     return len(batch)

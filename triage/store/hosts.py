@@ -8,6 +8,7 @@ from triage.models import Host, HostAlias
 
 Naming = tuple[str | None, str | None, str | None]  # the sensor's id for it, its name, its address
 UNKNOWN = "unknown host"
+LISTED = "asset:"  # begins an id by which the inventory vouches for a name or an address
 ID, NAME, ADDRESS = HostAlias.Kind.ID, HostAlias.Kind.NAME, HostAlias.Kind.ADDRESS
 
 
@@ -76,11 +77,15 @@ class Hosts:
         source = f"{sensor_id.partition(':')[0]}:" if sensor_id else None
         if source and any(kind == ID and value.startswith(source) for kind, value in known):
             return 0
+        if (ID, LISTED + name) in known:
+            return 7
         names = [value for kind, value in known if kind == NAME]
         names = [value for value in names if "." in value] or names
         same_address = (ADDRESS, address) in known
         if name and any(_same_name(name, value) for value in names):
             return 4 + same_address
+        if (ID, f"{LISTED}{address}") in known:
+            return 3
         # Addresses are reused, so one alone never joins two names.
         return 1 if same_address and not (name and names) else 0
 

@@ -6,6 +6,8 @@ MODULES = [
     "alerts",
     "case",
     "episodes",
+    "estate",
+    "events",
     "feedback",
     "health",
     "mappings",

@@ -64,13 +64,16 @@ def count_tables(seed: int, other_by_hand: bool = False) -> Tables:
                 continue
             counts[name][cause][str(outcome)] += 1
     rows: dict[str, Any] = {
-        probe: {**row, **({OTHER: _other_row(probe)} if other_by_hand else {})} for probe, row in counts.items()
+        probe: {**row, **({OTHER: _other_row(probe)} if other_by_hand else {})}
+        for probe, row in counts.items()
     }
     return Tables(Counts(sides={name: name for name in (*CAUSES, OTHER)}, outcomes=OUTCOMES, counts=rows))
 
 
 def investigate(incident: Incident, policy: Policy, tables: Tables) -> Controller:
-    controller = Controller(Executor(PROBES, incident, Ledger()), tables, policy, state=lambda: incident.version)
+    controller = Controller(
+        Executor(PROBES, incident, Ledger()), tables, policy, state=lambda: incident.version
+    )
     controller.run()
     return controller
 

@@ -10,22 +10,27 @@ from triage import formats
 from triage.engine.words import count
 from triage.management import files
 from triage.management.reading import add_reader_options, reader_options
+from triage.services.events import ingest_events
 from triage.services.ingest import Ingested, ingest
 from triage.services.work import wake
 
 
 class Command(commands.Command):
-    help = "Store alerts and their episodes."
+    help = "Store alerts and their episodes, or events."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", metavar="FILE", help="plain or gzipped; - is standard input")
+        parser.add_argument(
+            "--events", action="store_true", help="keep log records as evidence; never triage them"
+        )
         add_reader_options(parser)
         commands.add_tenant_option(parser)
 
     def handle(self, **options: Any) -> None:
         files.check_readable(options["files"])
         tenant = self.tenant(options)
-        results = [self.ingest(tenant, name, options) for name in options["files"]]
+        store = self.ingest_events if options["events"] else self.ingest
+        results = [store(tenant, name, options) for name in options["files"]]
         wake()
         self.fail_if_unreadable(results)
 
@@ -39,6 +44,12 @@ class Command(commands.Command):
         with files.opened(name) as stream:
             result = ingest(tenant, formats.read(stream, reader_options(options)), name, placed)
         files.report(name, result, "alert", self.stdout.write, self.stderr.write)
+        return result
+
+    def ingest_events(self, tenant: Tenant, name: str, options: dict[str, Any]) -> Ingested:
+        with files.opened(name) as stream:
+            result = ingest_events(tenant, formats.read_events(stream, reader_options(options, tenant)), name)
+        files.report(name, result, "event", self.stdout.write, self.stderr.write)
         return result
 
     @staticmethod

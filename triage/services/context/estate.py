@@ -1,7 +1,7 @@
 """What the estate's records say of an episode: its asset, planned work, indicators and the internet."""
 
 from datetime import datetime
-from functools import cache
+from functools import lru_cache
 
 from aisoc.tenancy.models import Tenant
 from triage.engine import attempts
@@ -23,21 +23,26 @@ EXPOSURES = {"internet": "It faces the internet.", "internal": "It is not meant 
 def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
     """With no records it makes one query, and more only for episodes with failures or public addresses."""
     kept = _models_in_use(tenant)
-    inventory = Inventory(tenant.pk, knowledge_as_of)
-    internet = Internet(inventory)
     listed = indicators.adviser(tenant.pk, knowledge_as_of) if Indicator in kept else None
 
-    @cache
+    # A replay keeps one adviser for many batches, and what was read for one is stale in the next.
+    internet_for = lru_cache(1)(lambda past: Internet(Inventory(tenant.pk, knowledge_as_of), past))
+
+    @lru_cache(2)
     def periods(model: type[Period], past: Past) -> list[Period]:
         rows = model.known(tenant.pk, knowledge_as_of).order_by("-start")
         return list(rows.filter(start__lte=past.until + MEMORY, end__gte=past.since - MEMORY))
 
     def advise(subject: Subject, ledger: Ledger) -> None:
+        internet = internet_for(subject.past)
+        inventory = internet.inventory
         if Asset in kept and (asset := inventory.asset(subject.host_id)):
             _describe(asset, ledger)
         if listed:
             listed(subject, ledger)
-        if AuthorisedScan in kept and _authorise(subject, ledger, periods(AuthorisedScan, subject.past), inventory):
+        if AuthorisedScan in kept and _authorise(
+            subject, ledger, periods(AuthorisedScan, subject.past), inventory
+        ):
             return
         if ChangeWindow in kept:
             _plan(subject, ledger, periods(ChangeWindow, subject.past), inventory)

@@ -27,13 +27,17 @@ def adviser(tenant_id: int, as_of: datetime) -> Adviser:
 
     def advise(subject: Subject, ledger: Ledger) -> None:
         named = sorted({value for text in set(_texts(subject)) for value in _values(text.lower())})
-        hits = [hit for at in range(0, len(named), CHUNK) for hit in listed.filter(key__in=named[at : at + CHUNK])]
+        hits = [
+            hit for at in range(0, len(named), CHUNK) for hit in listed.filter(key__in=named[at : at + CHUNK])
+        ]
         addresses = [value for value in named if address(value)] if ranges else []
         hits += [hit for hit in ranges if any(within(value, [hit.value]) for value in addresses)]
         if hits:
             told = [clip(hit.value, 120) + (f" ({clip(hit.note, 120)})" if hit.note else "") for hit in hits]
             text = f"The alerts name what is on your indicator list: {listing(told)}."
-            ledger.append("context", "indicators", text, marks=[Mark.DANGER], records=[h.pk for h in hits[:20]])
+            ledger.append(
+                "context", "indicators", text, marks=[Mark.DANGER], records=[h.pk for h in hits[:20]]
+            )
 
     return advise
 
@@ -45,9 +49,13 @@ def _texts(subject: Subject) -> Iterator[str]:
     # The profile is bounded, and keeps one example of each shape.
     clipped = any(example.endswith("…") for example in (profile.sample, *profile.shapes.values()))
     if clipped or len(profile.entities) >= MOST_ENTITIES // 2 or (subject.alerts > 1 and profile.shapes):
-        stored = StoredAlert.objects.filter(tenant=subject.tenant_id, episode=subject.id, time__lte=subject.as_of)
+        stored = StoredAlert.objects.filter(
+            tenant=subject.tenant_id, episode=subject.id, time__lte=subject.as_of
+        )
         for alert in blocks.load(subject.tenant_id, list(stored.order_by("-time")[:MOST_ALERTS])):
-            yield from filter(None, (alert.src_ip, alert.dest_ip, alert.command_line, alert.target, alert.message))
+            yield from filter(
+                None, (alert.src_ip, alert.dest_ip, alert.command_line, alert.target, alert.message)
+            )
             yield from (value for _, value in alert.entities)
 
 

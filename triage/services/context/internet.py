@@ -1,11 +1,13 @@
 """On an exposed host, failed attempts from the internet go to the digest and whatever gets further escalates."""
 
 import re
+from functools import cache, partial
 
 from triage.engine import attempts
 from triage.engine.executor import Mark
 from triage.engine.ledger import Ledger
 from triage.engine.words import DAY, clip, count, when
+from triage.evidence.past import Past
 from triage.evidence.subject import Subject
 from triage.formats.values import address
 from triage.services.context.inventory import CROWD, Inventory
@@ -20,10 +22,12 @@ IPV4 = re.compile(r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?![\d.])")
 
 
 class Internet:
-    def __init__(self, inventory: Inventory) -> None:
+    def __init__(self, inventory: Inventory, past: Past) -> None:
         self.inventory = inventory
-        self._namings: dict[tuple[object, str], list[Naming]] = {}
-        self._acted: dict[str, bool] = {}
+        self._has_acted = cache(partial(addresses.has_acted, past.tenant_id))
+        self._naming = cache(
+            partial(addresses.naming, past.tenant_id, since=past.since - LOOK_BACK, until=past.until)
+        )
 
     def advise(self, subject: Subject, ledger: Ledger) -> None:
         profile = subject.profile
@@ -47,8 +51,8 @@ class Internet:
         source = subject.actor
         later = [
             other
-            for other in self._naming(subject, source)
-            if other.start <= subject.as_of and self._follows(subject, other, subject, source)
+            for other in self._naming(source)
+            if other.start <= subject.as_of and self._follows(other, subject, source)
         ]
         if later:
             first = later[-1]
@@ -67,7 +71,9 @@ class Internet:
             f"Attempts from the public address {source} on {subject.host}, {why}. "
             "None is seen to have worked, and nothing has followed."
         )
-        ledger.append("context", ROLE, text, marks=[Mark.DIGEST], **({"exposed_since": since} if since else {}))
+        ledger.append(
+            "context", ROLE, text, marks=[Mark.DIGEST], **({"exposed_since": since} if since else {})
+        )
 
     def _from_inside(self, subject: Subject, ledger: Ledger, inside: list[str]) -> None:
         # After a day the history judges it, or every mistyped password would escalate for ever.
@@ -89,10 +95,10 @@ class Internet:
         for source in filter(self._has_acted, public):
             earlier = [
                 other
-                for other in self._naming(subject, source)
+                for other in self._naming(source)
                 if other.actor == source
                 and attempts.is_attempt(other.profile, other.title)
-                and self._follows(subject, subject, other, source)
+                and self._follows(subject, other, source)
                 and self.inventory.is_exposed(other.host_id, subject.as_of)
             ]
             if earlier:
@@ -114,7 +120,7 @@ class Internet:
             text = f"Unlike the usual scanning of {subject.host}, an attempt from {source} succeeded."
             ledger.append("context", ROLE, text, marks=[Mark.DANGER])
 
-    def _follows(self, subject: Subject, later: Naming | Subject, attempt: Naming | Subject, source: str) -> bool:
+    def _follows(self, later: Naming | Subject, attempt: Naming | Subject, source: str) -> bool:
         """Both episodes' investigations ask this, so that they agree."""
         if later.id == attempt.id or later.end < attempt.start or later.start > attempt.end + FOLLOWS_WITHIN:
             return False
@@ -122,20 +128,12 @@ class Internet:
             return False
         if later.actor in ("", source) or later.profile.signals:
             return True
-        known = self._naming(subject, source)
-        recent = [o for o in known if o.actor == source and later.start - FOLLOWS_WITHIN <= o.end and o.start <= later.end]
+        known = self._naming(source)
+        recent = [
+            o
+            for o in known
+            if o.actor == source and later.start - FOLLOWS_WITHIN <= o.end and o.start <= later.end
+        ]
         began = min((other.start for other in recent), default=attempt.start)
         regular = any(o.actor == later.actor and o.profile.succeeded and o.end < began for o in known)
         return not regular or sum(other.alerts for other in recent) >= SLIPS
-
-    def _has_acted(self, source: str) -> bool:
-        if source not in self._acted:
-            self._acted[source] = addresses.has_acted(self.inventory.tenant_id, source)
-        return self._acted[source]
-
-    def _naming(self, subject: Subject, source: str) -> list[Naming]:
-        past = subject.past
-        if (past, source) not in self._namings:
-            found = addresses.naming(subject.tenant_id, source, past.since - LOOK_BACK, past.until)
-            self._namings[past, source] = found
-        return self._namings[past, source]

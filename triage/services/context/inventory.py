@@ -69,11 +69,17 @@ class Inventory:
         )
 
     def _names(self, host_id: int) -> set[str]:
-        aliases = HostAlias.objects.filter(tenant=self.tenant_id, host=host_id).exclude(kind=HostAlias.Kind.ID)
+        aliases = HostAlias.objects.filter(tenant=self.tenant_id, host=host_id).exclude(
+            kind=HostAlias.Kind.ID
+        )
         return set(aliases.values_list("value", flat=True))
 
     def _asset(self, host_id: int) -> Asset | None:
-        fits = [self._assets[name] for name in self.names(host_id) if name in self._assets] if self._assets else []
+        fits = (
+            [self._assets[name] for name in self.names(host_id) if name in self._assets]
+            if self._assets
+            else []
+        )
         if not fits:
             return None
         score = {pk: sum(sureness for sureness, other in fits if other == pk) for _, pk in fits}
@@ -87,7 +93,10 @@ class Inventory:
         for actor, time in addresses.first_actors(self.tenant_id, host_id):
             firsts[actor] = min(time, firsts.get(actor, time))
         times = sorted(time for actor, time in firsts.items() if self.is_public(actor))
-        return next((last for first, last in zip(times, times[CROWD - 1 :], strict=False) if last - first <= DAY), None)
+        return next(
+            (last for first, last in zip(times, times[CROWD - 1 :], strict=False) if last - first <= DAY),
+            None,
+        )
 
     def is_exposed(self, host_id: int, as_of: float) -> bool:
         since = self.exposed_since(host_id)

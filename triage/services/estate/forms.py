@@ -185,10 +185,15 @@ class IndicatorForm(RecordForm):
     def clean_value(self) -> str:
         value = re.sub(r"[\[(]([.:@]|://)[\])]", r"\1", self.cleaned_data["value"].lower())
         value = re.sub(r"^hxxp", "http", value).removeprefix("*.").rstrip(".")
-        if re.fullmatch(r"[\d.]+(?:/\d+)?|[\da-f]*:[\da-f:]*:[\da-f.]*(?:/\d+)?", value) and not value.isdecimal():
+        if (
+            re.fullmatch(r"[\d.]+(?:/\d+)?|[\da-f]*:[\da-f:]*:[\da-f.]*(?:/\d+)?", value)
+            and not value.isdecimal()
+        ):
             return a_range(value)
         if len(value) < 4 or not re.search(r"[./\\@]|^[\da-f]{32,128}$", value):
-            raise ValidationError(f"“{value[:60]}” is not an address, domain, URL, hash, file name or mailbox.")
+            raise ValidationError(
+                f"“{value[:60]}” is not an address, domain, URL, hash, file name or mailbox."
+            )
         return address(value) or value
 
     def clean(self) -> None:

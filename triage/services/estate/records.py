@@ -18,8 +18,8 @@ from triage.services import work
 from triage.services.estate.forms import RecordForm
 from triage.services.investigate import make_due
 from triage.store import history, sql
+from triage.store.hosts import ADDRESS, ID, LISTED, NAME
 
-ID, NAME, ADDRESS = HostAlias.Kind.ID, HostAlias.Kind.NAME, HostAlias.Kind.ADDRESS
 CHUNK = 500
 OWN_FIELDS = ("id", "tenant", "key", "added_by", "known_at", "retired_at")
 
@@ -102,13 +102,12 @@ def _take_effect(tenant: Tenant, old: Sequence[Record], new: Sequence[Record]) -
 
 
 def _tags(asset: Asset) -> list[str]:
-    """Aliases by which the store knows that the inventory vouches for a name or an address."""
-    return [f"asset:{value}" for value in (asset.key, *asset.aliases, *asset.addresses)]
+    return [LISTED + value for value in (asset.key, *asset.aliases, *asset.addresses)]
 
 
 def _unname(asset: Asset) -> list[int]:
     aliases = HostAlias.objects.filter(tenant=asset.tenant_id, kind=ID)
-    hosts = list(aliases.filter(value=f"asset:{asset.key}").values_list("host", flat=True))
+    hosts = list(aliases.filter(value=LISTED + asset.key).values_list("host", flat=True))
     aliases.filter(host__in=hosts, value__in=_tags(asset)).delete()
     return hosts
 
@@ -124,7 +123,7 @@ def _name(asset: Asset) -> list[int]:
     if not hosts:
         named = aliases.filter(kind=NAME, value=short).values_list("host", flat=True)
         hosts = {h for h in named if not aliases.filter(host=h, kind=NAME, value__contains=".").exists()}
-    taken = aliases.filter(host__in=hosts, kind=ID, value__startswith="asset:")
+    taken = aliases.filter(host__in=hosts, kind=ID, value__startswith=LISTED)
     hosts -= set(taken.values_list("host", flat=True))
     # Sensors may give many hosts one name, so an address that fits decides.
     hosts = hosts & set(fitting.filter(kind=ADDRESS).values_list("host", flat=True)) or hosts

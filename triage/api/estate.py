@@ -1,0 +1,113 @@
+from dataclasses import replace
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from rest_framework import serializers
+from rest_framework.exceptions import ParseError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.models import Role
+from triage.api.alerts import ReadingSerializer, RejectedSerializer, _body
+from triage.api.fields import Instant
+from triage.formats import Options
+from triage.formats.records import BadRecord
+from triage.services.estate import records
+from triage.services.estate.forms import KINDS, Moment, RecordForm, Several, field_names
+from triage.services.estate.importing import import_csv, import_rows
+from triage.services.reading import options_for
+from triage.web.estate import matching
+
+
+class ImportedSerializer(serializers.Serializer):
+    added = serializers.IntegerField()
+    changed = serializers.IntegerField()
+    unchanged = serializers.IntegerField()
+    rejected = RejectedSerializer(many=True)
+    ignored = serializers.ListField(child=serializers.CharField(), help_text="Columns that were not used.")
+
+
+def reading_options(request: Request, caller: Caller) -> Options:
+    reading = ReadingSerializer(data=request.query_params)
+    reading.is_valid(raise_exception=True)
+    return replace(options_for(caller.tenant, settings.AISOC_MAX_POST_MB << 20), **reading.validated_data)
+
+
+class Records(ApiList):
+    """The records in use."""
+
+    roles = {"POST": Role.LEAD}
+    kind: type[RecordForm]
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return matching(super().get_queryset(), self.request.query_params.get("q", ""))
+
+    def post(self, request: Request) -> Response:
+        """Adds and updates records, from one JSON object, a list of them, or CSV."""
+        options = reading_options(request, self.caller)
+        if request.content_type.startswith("application/json"):
+            given = request.data if isinstance(request.data, list) else [request.data]
+            rows = [row if isinstance(row, dict) else BadRecord("it is not a JSON object") for row in given]
+            result = import_rows(self.caller, self.kind, rows, options)
+        else:
+            try:
+                result = import_csv(self.caller, self.kind, _body(request), options)
+            except BadRecord as error:
+                raise ParseError(f"Nothing was imported: {error}.") from error
+        none_read = result.rejected and not (result.added or result.changed or result.unchanged)
+        return Response(ImportedSerializer(result).data, status=400 if none_read else 200)
+
+
+class Retire(ApiView):
+    role = Role.LEAD
+    kind: type[RecordForm]
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: int) -> Response:
+        """Retires the record. A replay of an earlier time still sees it."""
+        records.retire(self.caller, self.caller.access(self.kind.model, id))
+        return Response(status=204)
+
+
+def _serializer(kind: type[RecordForm]) -> type[serializers.Serializer]:
+    fields: dict[str, Any] = {"id": serializers.CharField(read_only=True)}
+    for name in field_names(kind):
+        field = kind.base_fields.get(name)
+        required = bool(field and field.required)
+        if isinstance(field, Several):
+            fields[name] = serializers.ListField(child=serializers.CharField(), required=required)
+        else:
+            fields[name] = (Instant if isinstance(field, Moment) else serializers.CharField)(
+                required=required
+            )
+    fields["added_by"] = serializers.CharField(read_only=True)
+    fields["known_at"] = serializers.DateTimeField(read_only=True)
+    return type(f"{kind.model.__name__}Serializer", (serializers.Serializer,), fields)
+
+
+def _routes(name: str, kind: type[RecordForm]) -> list[Any]:
+    serializer, rows = _serializer(kind), kind.model._default_manager.filter(retired_at=None)
+    described = extend_schema_view(
+        get=extend_schema(parameters=[OpenApiParameter("q", str)]),
+        post=extend_schema(
+            parameters=[ReadingSerializer],
+            request={"application/json": serializer(many=True), "text/csv": OpenApiTypes.BINARY},
+            responses=ImportedSerializer,
+        ),
+    )
+    given = {"kind": kind, "queryset": rows, "serializer_class": serializer, "__doc__": kind.about}
+    listing: Any = described(type(name.title(), (Records,), given))
+    one: Any = type(f"Retire{name.title()}", (Retire,), {"kind": kind})
+    return [
+        path(f"estate/{name}", listing.as_view(), name=f"api-estate-{name}"),
+        path(f"estate/{name}/<int:id>", one.as_view(), name=f"api-estate-{name}-retire"),
+    ]
+
+
+urlpatterns = [route for name, kind in KINDS.items() for route in _routes(name, kind)]

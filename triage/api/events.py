@@ -1,0 +1,54 @@
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from aisoc.tenancy.api import ApiList
+from aisoc.tenancy.models import Role
+from triage.api.alerts import AlertSerializer, IngestedSerializer, ReadingSerializer, _body
+from triage.api.estate import reading_options
+from triage.formats import read_events
+from triage.services.events import ingest_events
+from triage.services.work import wake
+from triage.web.events import EVENTS, EventFilters, with_content
+
+
+class EventSerializer(AlertSerializer):
+    episode = None  # type: ignore[assignment]
+    kind = serializers.CharField(source="stored.kind")
+    session = serializers.CharField(source="stored.session")
+
+
+class Events(ApiList):
+    """Stored events, newest first."""
+
+    roles = {"POST": Role.SENSOR}
+    queryset = EVENTS
+    serializer_class = EventSerializer
+    filterset_class = EventFilters
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        return with_content(self.caller, super().paginate_queryset(queryset) or [])
+
+    @extend_schema(
+        parameters=[ReadingSerializer],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={202: IngestedSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        """Stores log records as evidence. They are never triaged. Sending a body again adds nothing."""
+        records = read_events(_body(request), reading_options(request, self.caller))
+        result = ingest_events(self.caller.tenant, records, self.caller.name)
+        if result.accepted:
+            wake()
+        answer = dict(IngestedSerializer(result).data)
+        if unlisted := result.unreadable - len(result.rejected):
+            answer["more_rejected"] = unlisted
+        return Response(answer, status=202)
+
+
+urlpatterns = [path("events", Events.as_view(), name="api-events")]

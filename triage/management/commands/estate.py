@@ -1,0 +1,66 @@
+from argparse import ArgumentParser
+from datetime import UTC, datetime
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from aisoc import commands
+from aisoc.tenancy.access import Caller
+from triage.engine.words import count
+from triage.formats.records import BadRecord
+from triage.formats.times import iso, read_time
+from triage.management import files
+from triage.management.reading import add_reader_options, reader_options
+from triage.services.estate.forms import KINDS, field_names
+from triage.services.estate.importing import import_csv
+
+
+class Command(commands.Command):
+    help = "Import or list assets, change windows, authorised scans, indicators and home networks."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        importing = actions.add_parser("import", help="add and update records from CSV files")
+        listing = actions.add_parser("list", help="print each record as a JSON line")
+        for action in (importing, listing):
+            action.add_argument("kind", choices=KINDS)
+            commands.add_tenant_option(action)
+        importing.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
+        importing.add_argument("--known-at", metavar="TIME", help="since when a replay may use them (now)")
+        add_reader_options(importing)
+
+    def handle(self, **options: Any) -> None:
+        if options["action"] == "import":
+            self._import(options)
+            return
+        kind = KINDS[options["kind"]]
+        for row in kind.model.known(self.tenant(options).pk).order_by("key").values(*field_names(kind)):
+            self.print_json({name: iso(v) if isinstance(v, float) else v for name, v in row.items()})
+
+    def _import(self, options: dict[str, Any]) -> None:
+        files.check_readable(options["files"])
+        tenant = self.tenant(options)
+        reading, known_at, faults = reader_options(options, tenant), None, 0
+        if options["known_at"]:
+            try:
+                known_at = datetime.fromtimestamp(read_time(options["known_at"], reading), UTC)
+            except BadRecord as error:
+                raise commands.WrongCall(f"--known-at: {error}") from error
+            if known_at > datetime.now(UTC):
+                raise commands.WrongCall("--known-at lies in the future")
+        for name in options["files"]:
+            try:
+                with files.opened(name) as stream:
+                    result = import_csv(
+                        Caller.operator(tenant), KINDS[options["kind"]], stream, reading, known_at
+                    )
+            except BadRecord as error:
+                self.stderr.write(f"{name}: {commands.printable(str(error))}")
+                faults += 1
+                continue
+            for record in result.rejected:
+                self.stderr.write(f"{name}: record {record.record}: {commands.printable(record.reason)}")
+            self.stdout.write(f"{name}: {commands.printable(str(result))}")
+            faults += len(result.rejected)
+        if faults:
+            raise CommandError(f"{count(faults, 'fault')}; what could be read went in.")

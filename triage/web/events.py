@@ -1,0 +1,73 @@
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import django_filters
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from aisoc.tenancy.access import Caller, page
+from aisoc.tenancy.models import Role
+from aisoc.tenancy.paging import paged
+from triage.evidence import events
+from triage.evidence.origin import LOGON_TYPES
+from triage.models.events import Event
+from triage.store import blocks
+from triage.web.alerts import Shown
+
+EVENTS = Event.objects.select_related("host").order_by("-time", "-pk")
+MOMENT = forms.DateTimeInput({"type": "datetime-local"})
+
+
+class EventFilters(django_filters.FilterSet):
+    q = django_filters.CharFilter(label="Words", method="holding")
+    host = django_filters.CharFilter(label="Host", method="on_host")
+    kind = django_filters.ChoiceFilter(label="Kind", choices=Event.Kind.choices, empty_label="Any")
+    session = django_filters.CharFilter(label="Logon id", lookup_expr="iexact")
+    since = django_filters.DateTimeFilter(label="From", method="between", widget=MOMENT)
+    until = django_filters.DateTimeFilter(label="To", method="between", widget=MOMENT)
+
+    def holding(self, rows: QuerySet[Event], name: str, text: str) -> QuerySet[Event]:
+        return events.containing(rows, text)
+
+    def on_host(self, rows: QuerySet[Event], name: str, host: str) -> QuerySet[Event]:
+        return events.on_host(rows, self.request.caller.tenant.pk, host)
+
+    def between(self, rows: QuerySet[Event], name: str, moment: datetime) -> QuerySet[Event]:
+        return rows.filter(**{"time__gte" if name == "since" else "time__lte": moment.timestamp()})
+
+
+def with_content(caller: Caller, rows: Iterable[Any]) -> list[Shown]:
+    stored = list(rows)
+    return [Shown(*pair) for pair in zip(stored, blocks.load(caller.tenant, stored), strict=True)]
+
+
+@page(Role.ANALYST)
+def search(request: HttpRequest, caller: Caller) -> HttpResponse:
+    stored = EVENTS.filter(tenant=caller.tenant)
+    filters = EventFilters(request.GET, stored, request=request)
+    rows = paged(request, filters.qs)
+    context = {
+        "form": filters.form,
+        "page": rows,
+        "events": with_content(caller, rows),
+        "any": stored.exists(),
+    }
+    return render(request, "events/list.html", context)
+
+
+@page(Role.ANALYST)
+def event(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    stored = caller.access(Event, pk)
+    context = {
+        "event": stored,
+        "shown": with_content(caller, [stored])[0],
+        "how": LOGON_TYPES.get(stored.logon_type),
+    }
+    return render(request, "events/event.html", context)
+
+
+urlpatterns = [path("events/", search, name="events"), path("events/<int:pk>/", event, name="event")]
