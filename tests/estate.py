@@ -1,36 +1,82 @@
-"""Building blocks for tests of verdicts: alerts by the hour, and what became of them."""
+"""Records for the tests of events, the estate and the digest, read and triaged as a user's would be."""
 
-from tests.intrusion import alert, triage
+from io import BytesIO
+
+import orjson
+
+from aisoc.tenancy.access import Caller
+from tests.intrusion import NOON
+from triage import formats
+from triage.formats.times import iso
 from triage.models import Episode
+from triage.services.estate.forms import KINDS
+from triage.services.estate.importing import import_csv
+from triage.services.events import ingest_events
+from triage.services.ingest import ingest
+from triage.services.investigate import investigate_all
 from triage.store import ledgers
 
-HOUR = 3600
+SCANNER = "Mozilla/5.0 zgrab/0.x"
 
 
-def minor(rule, host, hours=0.0, **fields):
-    """A low-severity alert, so many hours from noon."""
-    return alert(rule, host, hours * HOUR, **{"severity": "low"} | fields)
+def stream(*records):
+    return BytesIO(b"\n".join(r.encode() if isinstance(r, str) else orjson.dumps(r) for r in records))
 
 
-def habit(rule, host, days=2, **fields):
-    """One alert every other hour, ending three hours before noon."""
-    return [minor(rule, host, -3 - 2 * n, **fields) for n in range(12 * days)]
+def send(tenant, *records):
+    assert not ingest(tenant, formats.read(stream(*records)), "test").unreadable
+    investigate_all(tenant)
 
 
-def flood(rule, host, hours=0.0, size=300, **fields):
-    return [minor(rule, host, hours + n / 10 / HOUR, **fields) for n in range(size)]
+def send_events(tenant, *records):
+    result = ingest_events(tenant, formats.read_events(stream(*records)), "test")
+    investigate_all(tenant)
+    return result
 
 
-def latest(tenant, rule, host=None):
-    episodes = Episode.objects.filter(tenant=tenant, rule__title=rule)
-    return (episodes.filter(host__name=host) if host else episodes).latest("start")
+def know(tenant, kind, *lines, known_at=None):
+    result = import_csv(Caller.operator(tenant), KINDS[kind], stream(*lines), formats.Options(), known_at)
+    investigate_all(tenant)
+    return result
 
 
-def judged(tenant, *alerts):
-    """Triages the alerts, and returns the episode of the last one."""
-    triage(tenant, *alerts)
-    return latest(tenant, alerts[-1].rule, alerts[-1].host)
+def episode(tenant, **where):
+    return Episode.objects.filter(tenant=tenant, **where).select_related("investigation", "case").latest("start")
 
 
-def probe(episode, name):
-    return next(e for e in ledgers.load(episode.investigation).of("probe") if e.data["probe"] == name)
+def entries(found, role):
+    ledger = ledgers.load(found.investigation)
+    return [entry for entry in ledger if role in (entry.role, entry.data.get("probe")) and entry.kind != "challenge"]
+
+
+def wazuh(seconds, title, line, groups, host="web-01", level=5, **data):
+    return {
+        "timestamp": iso(NOON + seconds),
+        "rule": {"description": title, "level": level, "groups": groups},
+        "agent": {"name": host},
+        "manager": {"name": "manager"},
+        "full_log": line,
+        "data": data,
+    }
+
+
+def request(seconds, source, url="/.env", status=404, agent=SCANNER, **more):
+    line = f'{source} - - [10/Mar/2026:12:00:00 +0000] "GET {url} HTTP/1.1" {status} 0 "-" "{agent}"'
+    title = "Web server 400 error code." if status >= 400 else "Suspicious URL access."
+    return wazuh(seconds, title, line, ["web"], srcip=source, url=url, **more)
+
+
+def sign_in(seconds, source, user="root", worked=False, **more):
+    title = f"sshd: authentication {'success' if worked else 'failed'}."
+    line = f"sshd[7]: {'Accepted' if worked else 'Failed'} password for {user} from {source} port 4000 ssh2"
+    groups = ["authentication_success" if worked else "authentication_failed"]
+    return wazuh(seconds, title, line, groups, srcip=source, dstuser=user, **more)
+
+
+def windows(seconds, code, host="DESK-02.corp.example", channel="Security", **data):
+    return {"EventID": code, "Channel": channel, "Hostname": host, "TimeCreated": iso(NOON + seconds), **data}
+
+
+TASK = "\\Microsoft\\Windows\\Maintenance\\CacheHelper"
+LOGON = windows(0.1, 4624, TargetUserName="helpdesk", TargetLogonId="0x5a11", LogonType=3, IpAddress="10.0.0.7")
+CREATION = windows(0.3, 4698, SubjectUserName="helpdesk", SubjectLogonId="0x5A11", TaskName=TASK)
