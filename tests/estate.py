@@ -41,12 +41,18 @@ def know(tenant, kind, *lines, known_at=None):
 
 
 def episode(tenant, **where):
-    return Episode.objects.filter(tenant=tenant, **where).select_related("investigation", "case").latest("start")
+    return (
+        Episode.objects.filter(tenant=tenant, **where).select_related("investigation", "case").latest("start")
+    )
 
 
 def entries(found, role):
     ledger = ledgers.load(found.investigation)
-    return [entry for entry in ledger if role in (entry.role, entry.data.get("probe")) and entry.kind != "challenge"]
+    return [
+        entry
+        for entry in ledger
+        if role in (entry.role, entry.data.get("probe")) and entry.kind != "challenge"
+    ]
 
 
 def wazuh(seconds, title, line, groups, host="web-01", level=5, **data):
@@ -78,5 +84,7 @@ def windows(seconds, code, host="DESK-02.corp.example", channel="Security", **da
 
 
 TASK = "\\Microsoft\\Windows\\Maintenance\\CacheHelper"
-LOGON = windows(0.1, 4624, TargetUserName="helpdesk", TargetLogonId="0x5a11", LogonType=3, IpAddress="10.0.0.7")
+LOGON = windows(
+    0.1, 4624, TargetUserName="helpdesk", TargetLogonId="0x5a11", LogonType=3, IpAddress="10.0.0.7"
+)
 CREATION = windows(0.3, 4698, SubjectUserName="helpdesk", SubjectLogonId="0x5A11", TaskName=TASK)

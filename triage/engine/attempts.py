@@ -38,7 +38,7 @@ def is_attempt(profile: Profile, title: str) -> bool:
     if profile.failed or is_reconnaissance(profile, title):
         return True
     title = profile.copy_of or title
-    return bool(REFUSED.search(title)) and not _shown(profile) and FROM_OUTSIDE >= {*tactics_in_title(title)}
+    return bool(REFUSED.search(title)) and not _shown(profile) and {*tactics_in_title(title)} <= FROM_OUTSIDE
 
 
 def is_scanning(profile: Profile, title: str) -> bool:

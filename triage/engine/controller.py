@@ -10,6 +10,7 @@ from triage.engine.tables import OTHER, Belief, Observation, Tables
 
 ATTACK, BENIGN = "attack", "benign"
 WORTHLESS = 1e-4  # bits
+RAISED = 1 + 1e-9  # more than rounding can do
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Controller:
 
     def _raising(self, side: str) -> list[Entry]:
         scores = [self.tables.by_side(self.hints, self.seen[:n])[side] for n in range(len(self.seen) + 1)]
-        return [entry for n, entry in enumerate(self.evidence) if scores[n + 1] > scores[n]]
+        return [entry for n, entry in enumerate(self.evidence) if scores[n + 1] > scores[n] * RAISED]
 
     def _is_current(self) -> bool:
         return self._state() == self._version

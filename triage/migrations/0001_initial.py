@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -209,6 +210,32 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="HomeNetwork",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=400)),
+                ("note", models.CharField(blank=True, max_length=500)),
+                ("added_by", models.CharField(blank=True, max_length=200)),
+                ("known_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("network", models.CharField(max_length=64)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Host",
             fields=[
                 (
@@ -228,6 +255,67 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("time", models.FloatField()),
+                ("identity", models.BigIntegerField()),
+                ("position", models.SmallIntegerField()),
+                ("title", models.CharField(max_length=200)),
+                ("words", models.TextField()),
+                (
+                    "kind",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("task", "Task"),
+                            ("service", "Service"),
+                            ("process", "Process"),
+                            ("logon", "Logon"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("update", models.BooleanField(default=False)),
+                ("name", models.CharField(blank=True, max_length=400)),
+                ("command", models.TextField(blank=True)),
+                ("user", models.CharField(blank=True, max_length=255)),
+                ("session", models.CharField(blank=True, max_length=32)),
+                ("logon_type", models.CharField(blank=True, max_length=4)),
+                ("source", models.CharField(blank=True, max_length=255)),
+                (
+                    "block",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="triage.block",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+                (
+                    "host",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.host",
+                    ),
+                ),
+            ],
         ),
         migrations.AddField(
             model_name="episode",
@@ -268,6 +356,33 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Indicator",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=400)),
+                ("note", models.CharField(blank=True, max_length=500)),
+                ("added_by", models.CharField(blank=True, max_length=200)),
+                ("known_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("value", models.CharField(max_length=400)),
+                ("is_range", models.BooleanField(default=False)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Investigation",
@@ -911,6 +1026,104 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Asset",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=400)),
+                ("note", models.CharField(blank=True, max_length=500)),
+                ("added_by", models.CharField(blank=True, max_length=200)),
+                ("known_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("name", models.CharField(max_length=240)),
+                ("addresses", models.JSONField(default=list)),
+                ("aliases", models.JSONField(default=list)),
+                ("roles", models.JSONField(default=list)),
+                (
+                    "exposure",
+                    models.CharField(
+                        blank=True, choices=[("internet", "Internet"), ("internal", "Internal")], max_length=8
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["tenant", "key"], name="triage_asse_tenant__329dc2_idx")],
+            },
+        ),
+        migrations.CreateModel(
+            name="AuthorisedScan",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=400)),
+                ("note", models.CharField(blank=True, max_length=500)),
+                ("added_by", models.CharField(blank=True, max_length=200)),
+                ("known_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("name", models.CharField(max_length=240)),
+                ("start", models.FloatField()),
+                ("end", models.FloatField()),
+                ("hosts", models.JSONField(default=list)),
+                ("sources", models.JSONField(default=list)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["tenant", "key"], name="triage_auth_tenant__ed291c_idx")],
+            },
+        ),
+        migrations.CreateModel(
+            name="ChangeWindow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=400)),
+                ("note", models.CharField(blank=True, max_length=500)),
+                ("added_by", models.CharField(blank=True, max_length=200)),
+                ("known_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("name", models.CharField(max_length=240)),
+                ("start", models.FloatField()),
+                ("end", models.FloatField()),
+                ("hosts", models.JSONField(default=list)),
+                ("users", models.JSONField(default=list)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["tenant", "key"], name="triage_chan_tenant__0ea670_idx")],
+            },
+        ),
         migrations.AddIndex(
             model_name="case",
             index=models.Index(
@@ -921,9 +1134,33 @@ class Migration(migrations.Migration):
             model_name="case",
             index=models.Index(fields=["tenant", "end"], name="triage_case_tenant__394499_idx"),
         ),
+        migrations.AddIndex(
+            model_name="homenetwork",
+            index=models.Index(fields=["tenant", "key"], name="triage_home_tenant__7abb5c_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["host", "time"], name="triage_even_host_id_a2f2d1_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["tenant", "kind", "time"], name="triage_even_tenant__340cae_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["session", "host", "time"], name="triage_even_session_ca5f59_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="event",
+            constraint=models.UniqueConstraint(fields=("tenant", "time", "identity"), name="one_event"),
+        ),
         migrations.AddConstraint(
             model_name="hostalias",
             constraint=models.UniqueConstraint(fields=("tenant", "value", "kind", "host"), name="one_alias"),
+        ),
+        migrations.AddIndex(
+            model_name="indicator",
+            index=models.Index(fields=["tenant", "key"], name="triage_indi_tenant__7a6379_idx"),
         ),
         migrations.AddIndex(
             model_name="investigation",

@@ -1,5 +1,6 @@
 """Keeps the daily digest true as later alerts change what is known of earlier ones."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from django.db.models import Q, QuerySet
@@ -9,12 +10,13 @@ from triage.engine.investigation import Finding
 from triage.engine.words import DAY
 from triage.evidence.subject import Subject
 from triage.models import Case, Episode, Mention
-from triage.services.context.internet import ROLE
+from triage.services.context.internet import FOLLOWS_WITHIN, ROLE
+
+DID_MORE = "the same address did more"
+Overtaken = tuple[QuerySet[Episode], str, float]
 
 
-def overtaken(
-    tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]
-) -> Iterator[tuple[QuerySet[Episode], str, float]]:
+def overtaken(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> Iterator[Overtaken]:
     """Given a batch that is in its cases, yields episodes to judge again, with why and as of when."""
     episodes = Episode.objects.filter(tenant=tenant)
     found_exposed: dict[int, float] = {}
@@ -31,9 +33,10 @@ def overtaken(
                 quiet = Q(case__digest_day__isnull=False) | Q(disposition="dismiss")
                 related = episodes.filter(quiet, pk__in=data["related"])
                 related = related.exclude(investigation__gate_rule="cleared")
-                yield related, "the same address did more", subject.as_of
+                yield related, DID_MORE, subject.as_of
             if "exposed_since" in data and subject.start - data["exposed_since"] < DAY:
                 found_exposed[subject.host_id] = data["exposed_since"]
+    yield from _arrived_late(tenant, [subject for subject, found in pairs if found.decision.rule == "digest"])
     for host, since in found_exposed.items():
         before = episodes.filter(
             host=host,
@@ -43,3 +46,24 @@ def overtaken(
             investigation__evidence_as_of__lt=since,
         )
         yield before, "its host turned out to face the internet", since
+
+
+def _arrived_late(tenant: Tenant, digested: Sequence[Subject]) -> Iterator[Overtaken]:
+    """Attempts that came in after what followed them had been judged, which lay in their future."""
+    if not digested:
+        return
+    judged = Mention.objects.filter(
+        tenant=tenant,
+        value__in={subject.actor for subject in digested},
+        episode__start__range=(min(s.as_of for s in digested), max(s.end for s in digested) + FOLLOWS_WITHIN),
+        episode__due_at=None,
+        episode__case__digest_day=None,
+    )
+    later: dict[str, list[float]] = defaultdict(list)
+    for value, start in judged.values_list("value", "episode__start"):
+        later[value].append(start)
+    for subject in digested:
+        if starts := [
+            at for at in later[subject.actor] if subject.as_of < at <= subject.end + FOLLOWS_WITHIN
+        ]:
+            yield Episode.objects.filter(tenant=tenant, pk=subject.id), DID_MORE, max(starts)

@@ -22,7 +22,9 @@ def incident(cause=ADMIN, variant="base", seed=0):
 
 def controller_for(world, policy=OWN, ledger=None, **answers):
     probes = PROBES | {name: replace(PROBES[name], run=answer) for name, answer in answers.items()}
-    return Controller(Executor(probes, world, ledger or Ledger()), TABLES, policy, state=lambda: world.version)
+    return Controller(
+        Executor(probes, world, ledger or Ledger()), TABLES, policy, state=lambda: world.version
+    )
 
 
 def ran(controller):
@@ -42,7 +44,9 @@ def test_the_papers_running_example_gives_the_papers_figures():
 
 
 def test_other_leads_when_the_answers_fit_no_named_cause_and_nothing_is_concluded():
-    controller = controller_for(incident("credential_stuffing"), dns_logs=lambda _: Result("found", "", "high_entropy"))
+    controller = controller_for(
+        incident("credential_stuffing"), dns_logs=lambda _: Result("found", "", "high_entropy")
+    )
     controller.probe("source_ips")
     controller.probe("dns_logs")
     assert controller.leader == "other"
@@ -51,7 +55,9 @@ def test_other_leads_when_the_answers_fit_no_named_cause_and_nothing_is_conclude
 
 def test_smoothing_lets_a_cause_survive_one_answer_never_seen_under_it():
     assert TABLES.likelihood["admin_exposure"]["dns_c2"]["exposed_no_auth"] == pytest.approx(0.005)
-    controller = controller_for(incident("credential_stuffing"), auth_log=lambda _: Result("found", "", "none"))
+    controller = controller_for(
+        incident("credential_stuffing"), auth_log=lambda _: Result("found", "", "none")
+    )
     controller.probe("auth_log")
     low = controller.belief["credential_stuffing"]
     controller.probe("source_ips")
@@ -92,16 +98,16 @@ def test_it_abstains_when_the_budget_runs_out():
 
 
 def test_a_change_of_state_resets_the_scores_and_keeps_the_record():
-    world = incident(variant="drift")
+    world = incident("insider_exfil", "drift")
     controller = controller_for(world)
     prior = controller.belief
-    old = controller.probe("admin_exposure")
-    assert controller.accepts(ADMIN, [old.id])
-    assert controller.probe("source_ips").data["reset"]
+    old = controller.probe("source_ips")
+    assert controller.accepts("insider_exfil", [old.id])
+    assert controller.probe("auth_log").data["reset"]
     assert controller.belief == prior
-    assert not controller.accepts(ADMIN, [old.id])
+    assert not controller.accepts("insider_exfil", [old.id])
     assert old in controller.ledger.entries
-    assert controller.probe("admin_exposure").data["outcome"] == "protected"
+    assert controller.probe("source_ips").data["outcome"] != old.data["outcome"]
 
 
 def test_a_change_after_the_last_probe_refuses_the_finish():
@@ -150,7 +156,9 @@ def test_a_probe_outside_the_catalogue_is_not_run():
 
 def test_each_prediction_is_journalled_before_its_probe_runs():
     world, journal = incident(), []
-    ledger = Ledger(on_append=lambda entry: journal.append((entry.data.get("next", {}).get("probe"), world.calls)))
+    ledger = Ledger(
+        on_append=lambda entry: journal.append((entry.data.get("next", {}).get("probe"), world.calls))
+    )
     controller_for(world, ledger=ledger).run()
     assert journal == [("source_ips", 0), ("access_pattern", 1), ("admin_exposure", 2), (None, 3)]
 
@@ -172,7 +180,9 @@ def test_the_verifier_wants_a_current_answer_that_the_cause_alone_gives():
     assert world.answer("threat_intel").outcome == "malicious_campaign"
     world.answer("access_pattern")
     assert world.verifies("sqli_probe", [2])
-    assert not any([world.verifies("sqli_probe", [1]), world.verifies("sqli_probe", [7]), world.verifies(ADMIN, [2])])
+    assert not any(
+        [world.verifies("sqli_probe", [1]), world.verifies("sqli_probe", [7]), world.verifies(ADMIN, [2])]
+    )
     world.version += 1
     assert not world.verifies("sqli_probe", [2])
 

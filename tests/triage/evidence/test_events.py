@@ -33,7 +33,10 @@ def as_wazuh(event, title="A scheduled task was created."):
 
 def as_sigma(event):
     winlog = {"event_id": event["EventID"], "computer_name": event["Hostname"], "event_data": event}
-    return {"rule": "Rare Schtasks Creations", "event": {"@timestamp": event["TimeCreated"], "winlog": winlog}}
+    return {
+        "rule": "Rare Schtasks Creations",
+        "event": {"@timestamp": event["TimeCreated"], "winlog": winlog},
+    }
 
 
 def as_row(title, host="desk-02", seconds=0):
@@ -117,7 +120,10 @@ def test_a_machine_accounts_update_is_benign_beside_the_intruders_task(tenant, a
         ([LOGON | {"Hostname": "DESK-03"}, CREATION | {"TaskName": "\\Backup"}], []),
         ([LOGON | {"LogonType": 2}, CREATION], ["hold", "unusual"]),
         ([CREATION | {"SubjectUserName": "DESK-02$"}], []),
-        ([LOGON | {"TargetUserName": "DESK-01$"}, CREATION | {"SubjectUserName": "DESK-01$"}], ["hold", "unusual"]),
+        (
+            [LOGON | {"TargetUserName": "DESK-01$"}, CREATION | {"SubjectUserName": "DESK-01$"}],
+            ["hold", "unusual"],
+        ),
     ],
 )
 def test_what_a_creation_means(tenant, events, marks):
@@ -160,7 +166,7 @@ def test_events_are_stored_once_and_never_triaged(tenant, tmp_path, api_as):
     (tmp_path / "events.json").write_bytes(body)
     call_command("ingest", str(tmp_path / "events.json"), "--events", stdout=(out := StringIO()))
     assert "3 events stored" in out.getvalue()
-    answer = api_as("sensor").post("/api/v1/events", body + b"\n[[", content_type="application/json")
+    answer = api_as("sensor").post("/api/v1/events", body + b"\nnonsense", content_type="application/json")
     assert (answer.status_code, answer.data["accepted"], answer.data["duplicates"]) == (202, 0, 3)
     assert len(answer.data["rejected"]) == 1
     assert (Event.objects.count(), Episode.objects.count()) == (3, 0)
@@ -183,8 +189,10 @@ def test_a_cited_event_opens_for_its_tenant_alone(tenant, other_tenant, client_a
 @pytest.mark.skipif(not RECORDED.exists(), reason="the public recording is not beside this checkout")
 @pytest.mark.parametrize("form", ["wazuh", "sigma", "row"])
 def test_the_recorded_remote_task(tenant, form):
-    records = [orjson.loads(line) for line in gzip.decompress(RECORDED.read_bytes()).splitlines() if line.strip()]
-    made = next(record for record in records if record["EventID"] == "4698")
+    records = [
+        orjson.loads(line) for line in gzip.decompress(RECORDED.read_bytes()).splitlines() if line.strip()
+    ]
+    made = next(record for record in records if record["EventID"] == 4698)
     row = f"time,name,host\n{made['TimeCreated'][:19]},Scheduled task created,WORKSTATION6"
     send(tenant, {"wazuh": as_wazuh(made), "sigma": as_sigma(made), "row": row}[form])
     assert send_events(tenant, *records).accepted == 1041

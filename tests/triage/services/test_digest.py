@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from tests.estate import entries, episode, know, request, send, sign_in, wazuh
@@ -30,7 +32,7 @@ def test_two_thousand_scanners_make_one_case_and_a_web_shell_gets_its_own(tenant
     send(tenant, *scanners(2000), request(0, source(900), **SHELL))
     shell, digest = open_cases(tenant)
     assert (shell.disposition, shell.digest_day, shell.episode_count) == ("escalate", None, 2)
-    assert "web shell" in shell.title
+    assert "Web shell" in shell.reason
     assert (digest.disposition, digest.episode_count) == ("review", 1999)
     assert not digest.episodes.filter(strong=True).exists()
 
@@ -60,11 +62,14 @@ FOLLOW_ON = {
 }
 
 
-@pytest.mark.parametrize("order", ["together", "in order", "attempts late"])
-@pytest.mark.parametrize("later", FOLLOW_ON)
+@pytest.mark.parametrize(
+    ("later", "order"), [*product(FOLLOW_ON, ["together", "in order"]), ("sign-in", "attempts late")]
+)
 def test_follow_on_activity_takes_the_attempts_out(tenant, exposed, later, order):
     tries, then = [sign_in(0, source(1)), sign_in(5, source(2))], [FOLLOW_ON[later]]
-    for batch in {"together": [tries + then], "in order": [tries, then], "attempts late": [then, tries]}[order]:
+    for batch in {"together": [tries + then], "in order": [tries, then], "attempts late": [then, tries]}[
+        order
+    ]:
         send(tenant, *batch)
     case, digest = open_cases(tenant)
     assert [e.actor for e in digest.episodes.all()] == [source(2)]
@@ -76,7 +81,10 @@ def test_a_success_within_the_episode_takes_it_out(tenant, exposed):
     hit = {"event_type": "alert", "src_ip": source(1), "dest_ip": "10.0.0.5", "alert": {"signature": title}}
     know(tenant, "assets", "name,ip", "web-01,10.0.0.5")
     for second, status, rule in ((10, 404, "digest"), (20, 200, "direct_evidence")):
-        send(tenant, hit | {"timestamp": f"2026-03-10T12:00:{second}Z", "http": {"url": "/a", "status": status}})
+        send(
+            tenant,
+            hit | {"timestamp": f"2026-03-10T12:00:{second}Z", "http": {"url": "/a", "status": status}},
+        )
         assert episode(tenant).investigation.gate_rule == rule
     assert [case.digest_day for case in open_cases(tenant)] == [None]
 

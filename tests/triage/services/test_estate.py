@@ -156,7 +156,9 @@ def test_an_empty_estate_costs_one_query_a_batch(tenant, django_assert_num_queri
 
 def test_importing_again_changes_only_what_differs(tenant):
     know(tenant, "assets", "name,exposure", "web-01,internet", "db-01,internal")
-    result = know(tenant, "assets", "Inventory", "", "Host Name;IP Address", "web-01;10.0.0.1, 10.0.0.2", "db-01;")
+    result = know(
+        tenant, "assets", "Inventory", "", "Host Name;IP Address", "web-01;10.0.0.1, 10.0.0.2", "db-01;"
+    )
     assert (result.added, result.changed, result.unchanged) == (0, 1, 1)
     asset = Asset.known(tenant.pk).get(key="web-01")
     assert (asset.exposure, asset.addresses) == ("internet", ["10.0.0.1", "10.0.0.2"])

@@ -35,7 +35,9 @@ def test_each_kind_by_api_and_page(kind, api_as, client_as, other_tenant):
 
     editor = client_as("lead")
     form = editor.get(f"{page}{row['id']}/").context["form"]
-    assert editor.post(f"{page}{row['id']}/", {field.name: field.value() for field in form}).status_code == 302
+    assert (
+        editor.post(f"{page}{row['id']}/", {field.name: field.value() for field in form}).status_code == 302
+    )
     assert lead.get(url).json()["results"] == [row]  # saving as it stands changes nothing
 
     assert api_as("admin", other_tenant).delete(f"{url}/{row['id']}").status_code == 404
@@ -55,7 +57,10 @@ def test_the_api_takes_csv_and_names_faults(api_as):
 
 def test_an_upload_lists_the_rows_that_it_rejects(client_as):
     file = SimpleUploadedFile("hosts.csv", "host,ip\nweb-01,10.0.0.1\ndb-01,nowhere".encode("utf-16"))
-    assert "“nowhere” is not an IP address" in client_as("lead").post("/estate/assets/import/", {"file": file}).text
+    assert (
+        "“nowhere” is not an IP address"
+        in client_as("lead").post("/estate/assets/import/", {"file": file}).text
+    )
     assert Asset.objects.get().name == "web-01"
 
 

@@ -42,7 +42,7 @@ class Command(commands.Command):
         placed: Callable[[int, int], object] | None = None,
     ) -> Ingested:
         with files.opened(name) as stream:
-            result = ingest(tenant, formats.read(stream, reader_options(options)), name, placed)
+            result = ingest(tenant, formats.read(stream, reader_options(options, tenant)), name, placed)
         files.report(name, result, "alert", self.stdout.write, self.stderr.write)
         return result
 

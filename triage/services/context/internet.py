@@ -1,4 +1,4 @@
-"""On an exposed host, failed attempts from the internet go to the digest and whatever gets further escalates."""
+"""On an exposed host, failed attempts from the internet go to the digest. What gets further escalates."""
 
 import re
 from functools import cache, partial
@@ -92,6 +92,8 @@ class Internet:
     def _got_further(self, subject: Subject, ledger: Ledger, public: list[str]) -> None:
         if not attempts.is_follow_on(subject.profile, subject.title, subject.actor):
             return
+        # A signal in the payload is direct evidence already, and says more.
+        marks = [] if subject.profile.known_signals(True) else [Mark.DANGER]
         for source in filter(self._has_acted, public):
             earlier = [
                 other
@@ -108,7 +110,7 @@ class Internet:
                     f"which began on {first.host} at {when(first.start)}."
                 )
                 related = [other.id for other in earlier]
-                ledger.append("context", ROLE, text, marks=[Mark.DANGER], address=source, related=related)
+                ledger.append("context", ROLE, text, marks=marks, address=source, related=related)
                 return
         inbound = subject.actor in public or (subject.actor and not address(subject.actor))
         if (
@@ -118,7 +120,7 @@ class Internet:
         ):
             source = subject.actor if subject.actor in public else public[0]
             text = f"Unlike the usual scanning of {subject.host}, an attempt from {source} succeeded."
-            ledger.append("context", ROLE, text, marks=[Mark.DANGER])
+            ledger.append("context", ROLE, text, marks=marks)
 
     def _follows(self, later: Naming | Subject, attempt: Naming | Subject, source: str) -> bool:
         """Both episodes' investigations ask this, so that they agree."""

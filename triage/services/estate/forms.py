@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.core.exceptions import ValidationError
 
-from triage.formats.columns import plain
+from triage.formats.keys import plain
 from triage.formats.records import BadRecord, Options
 from triage.formats.times import read_time
 from triage.formats.values import address
@@ -58,7 +58,9 @@ class Several(forms.CharField):
         self.each = each
 
     def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
+        if not isinstance(value, list):
+            return value
+        return ", ".join(value) + ("," if len(value) == 1 and " " in value[0] else "")
 
     def clean(self, value: Any) -> list[str]:
         text = super().clean(",".join(map(str, value)) + "," if isinstance(value, list) else value)

@@ -12,7 +12,7 @@ from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.services import log_change
 from triage.formats import tables
-from triage.formats.columns import plain
+from triage.formats.keys import plain
 from triage.formats.records import BadRecord, Options, Unreadable
 from triage.formats.source import Source
 from triage.services.estate import records
