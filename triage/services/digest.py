@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.investigation import Finding
@@ -30,8 +30,7 @@ def overtaken(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> Itera
                     tenant=tenant, episode_id=subject.id, kind="address", value=data["address"]
                 )
             if "related" in data:
-                quiet = Q(case__digest_day__isnull=False) | Q(disposition="dismiss")
-                related = episodes.filter(quiet, pk__in=data["related"])
+                related = episodes.filter(pk__in=data["related"]).exclude(disposition="escalate")
                 related = related.exclude(investigation__gate_rule="cleared")
                 yield related, DID_MORE, subject.as_of
             if "exposed_since" in data and subject.start - data["exposed_since"] < DAY:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from math import inf
 
 from triage.engine.words import DAY
 from triage.formats.network import is_internal
@@ -91,7 +92,7 @@ class Inventory:
             return 0 if asset.exposure == Asset.Exposure.INTERNET else None
         firsts: dict[str, float] = {}
         for actor, time in addresses.first_actors(self.tenant_id, host_id):
-            firsts[actor] = min(time, firsts.get(actor, time))
+            firsts[actor] = min(time, firsts.get(actor, inf))
         times = sorted(time for actor, time in firsts.items() if self.is_public(actor))
         return next(
             (last for first, last in zip(times, times[CROWD - 1 :], strict=False) if last - first <= DAY),

@@ -122,7 +122,7 @@ class AssetForm(RecordForm):
         "exposure": "exposed internetfacing",
     }
 
-    name = forms.CharField(max_length=240, validators=[a_name])
+    name = forms.CharField(max_length=240)
     addresses = Several(an_address, help_text="Fixed addresses only.")
     aliases = Several(a_name, help_text="Its other names.")
     roles = Several(lambda role: role.lower()[:80], help_text="Such as web, database, domain controller.")
@@ -132,6 +132,10 @@ class AssetForm(RecordForm):
         help_text="Failed attempts from the internet on an exposed host go to the daily digest.",
         error_messages={"invalid_choice": "“%(value)s” is not an exposure: use internet or internal."},
     )
+
+    def clean_name(self) -> str:
+        a_name(self.cleaned_data["name"])
+        return self.cleaned_data["name"]
 
     def key(self) -> str:
         return self.cleaned_data["name"].lower()
