@@ -49,7 +49,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["triage.templatetags.figures", "triage.templatetags.navigation"],
+            "builtins": [f"triage.templatetags.{name}" for name in ("console", "figures", "navigation")],
         },
     }
 ]

@@ -1,4 +1,5 @@
 from django.urls import path
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -6,8 +7,10 @@ from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
 from aisoc.tenancy.models import Role
+from aisoc.tenancy.services import log_change
 from triage.api.fields import Instant
 from triage.models import Case
+from triage.services import export
 from triage.web.filters import CASES, CaseFilters
 
 
@@ -26,6 +29,8 @@ class CaseSerializer(serializers.Serializer):
     tactics = serializers.ListField(child=serializers.CharField())
     created_at = serializers.DateTimeField()
     changed_at = serializers.DateTimeField()
+    assignee = serializers.CharField(allow_null=True)
+    due_at = serializers.DateTimeField()
     verdict = serializers.SerializerMethodField()
     resolved_at = serializers.DateTimeField(allow_null=True)
     merged_into = serializers.CharField(source="merged_into_id", allow_null=True)
@@ -52,7 +57,25 @@ class OneCase(ApiView):
         return Response(CaseSerializer(self.caller.access(Case, pk)).data)
 
 
+class ExportSerializer(serializers.Serializer):
+    surrogates = serializers.BooleanField(default=False, help_text="Replace names and addresses.")
+
+
+class Export(ApiView):
+    role = Role.ANALYST
+
+    @extend_schema(parameters=[ExportSerializer], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, pk: int) -> Response:
+        """The case's steps, episodes, leading argument, verdicts and comments."""
+        asked = ExportSerializer(data=request.query_params)
+        asked.is_valid(raise_exception=True)
+        document = export.as_json(self.caller.access(Case, pk), **asked.validated_data)
+        log_change(self.caller, "case.export", f"case {pk}", **asked.validated_data)
+        return Response(document)
+
+
 urlpatterns = [
     path("cases", Cases.as_view(), name="api-cases"),
     path("cases/<int:pk>", OneCase.as_view(), name="api-case"),
+    path("cases/<int:pk>/export", Export.as_view(), name="api-case-export"),
 ]

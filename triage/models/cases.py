@@ -1,4 +1,8 @@
+from datetime import datetime, timedelta
+
+from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from aisoc.tenancy.models import Owned
 from triage.models.episodes import Disposition, Episode
@@ -22,6 +26,7 @@ class Case(Owned):
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")  # a resolved case
     digest_day = models.IntegerField(null=True)  # set on a day's digest of internet scanning
+    assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
 
     # Set while it is resolved.
     verdict = models.CharField(max_length=16, choices=Feedback.Verdict, blank=True)
@@ -48,6 +53,19 @@ class Case(Owned):
             models.Index(fields=["tenant", "end"]),
         ]
 
+    @property
+    def due_at(self) -> datetime:
+        """When it should have an analyst's verdict."""
+        return self.created_at + timedelta(minutes=settings.AISOC_TARGET_MINUTES[self.disposition])
+
+    @property
+    def age(self) -> timedelta:
+        return (self.resolved_at or timezone.now()) - self.created_at
+
+    @property
+    def target_used(self) -> float:
+        return self.age / (self.due_at - self.created_at)
+
 
 class Membership(Owned):
     """An episode's time in a case, and why it was there."""
@@ -55,5 +73,6 @@ class Membership(Owned):
     case = models.ForeignKey(Case, models.CASCADE, related_name="memberships")
     episode = models.ForeignKey(Episode, models.CASCADE, related_name="memberships")
     reason = models.TextField()
+    by_analyst = models.BooleanField(default=False)  # so the linking leaves it where it is
     joined_at = models.DateTimeField(auto_now_add=True)
     left_at = models.DateTimeField(null=True)

@@ -35,15 +35,17 @@ class Story:
     steps: list[Step]  # in time order
     left_out: int  # steps, the least grave, beyond MOST_STEPS
     shown: dict[int, int | None]  # every episode, with its investigation
+    spans: list[tuple[float, float, int]]  # every episode's start, end and alerts
 
 
 def tell(case: Case, most: int | None = MOST_STEPS) -> Story:
     members = Episode.objects.filter(tenant=case.tenant_id, case=case)
     columns = "pk investigation_id rule_id host_id actor start end alert_count disposition strong p_attack"
     grouped: dict[tuple[int, int], Step] = {}
-    shown = {}
+    shown, spans = {}, []
     for row in members.order_by("start", "pk").values_list(*columns.split(), named=True):
         shown[row.pk] = row.investigation_id
+        spans.append((row.start, row.end, row.alert_count))
         step = grouped.setdefault((row.rule_id, row.host_id), Step(row.start, row.end))
         step.end = max(step.end, row.end)
         step.alerts += row.alert_count
@@ -60,4 +62,4 @@ def tell(case: Case, most: int | None = MOST_STEPS) -> Story:
     links = Membership.objects.filter(case=case, episode__in=by_lead, left_at=None)
     for pk, reason in links.values_list("episode_id", "reason"):
         by_lead[pk].linked_because = reason
-    return Story(sorted(gravest, key=lambda step: step.start), len(grouped) - len(gravest), shown)
+    return Story(sorted(gravest, key=lambda step: step.start), len(grouped) - len(gravest), shown, spans)

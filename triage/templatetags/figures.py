@@ -115,3 +115,14 @@ def kind(value: object) -> str:
 def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
     """In a template, `.items` would find a key of that name first."""
     return list(mapping.items())
+
+
+@register.filter
+def clock(moment: Moment) -> str:
+    return _time(moment, "%H:%M:%S")
+
+
+@register.filter
+def points(change: float) -> str:
+    """A change in a probability, in percentage points. Nothing if it rounds to none."""
+    return f"{change * 100:+.0f}".replace("-", "\N{MINUS SIGN}") if abs(change) >= 0.005 else ""

@@ -14,6 +14,7 @@ PAGES = {
     "Triage": {
         "queue": "Queue",
         "episodes": "Episodes",
+        "events": "Events",
         "ask": "Ask",
         "spot-checks": "Spot checks",
         "dashboard": "Dashboard",

@@ -14,9 +14,12 @@ from kb import markup
 from kb.runbooks.retrieval import Passage, chunks_by_id
 from triage.engine.counted import phrase
 from triage.engine.debate import BRACKETS, MARKER
+from triage.engine.gate import DISMISS_AT, ESCALATE_AT
 from triage.engine.ledger import Entry
 from triage.evidence.catalogue import PROBES
 from triage.models import Investigation
+from triage.services import probing
+from triage.services.agenda import model_is_on
 from triage.store import ledgers
 
 DEBATERS = ("strategist", "adversary", "judge", "gate")
@@ -32,7 +35,30 @@ MARKS = {
     "cleared": ("Cleared by an analyst", "good"),
     "digest": ("Internet scanning", ""),
 }
-TITLES = {"gate": "Disposition", "controller": "Starting point", "episode": "The episode"}
+WAYS_OUT = {
+    "direct_evidence": "No probe can outweigh direct evidence. Only your finding that it was authorised can.",
+    "policy": "Your organisation's own rule escalates this, whatever the chance of an attack.",
+    "probable": f"It would drop to review if the chance of an attack fell below {ESCALATE_AT:.0%}.",
+    "instruction": "An alert that tries to instruct the model is never dismissed. Only you can close it.",
+    "failure": "A probe failed, and a failure is never evidence. It must run before this can be dismissed.",
+    "held": "A doubt forbids dismissal until you clear it. Direct evidence would escalate it.",
+    "incomplete": "The probes that are still missing must run before it can be dismissed.",
+    "unexplained": "Dismissal needs evidence that it is benign, such as a history of it or your verdict.",
+    "doubt": f"Dismissal needs the benign explanations to reach {DISMISS_AT:.0%}.",
+    "paused": "It would have been dismissed, but automatic closing is paused.",
+    "digest": "A success, an internal source or follow-on activity would escalate it.",
+    "benign_evidence": "Tenfold growth, an unseen command or an escalation nearby would reopen it.",
+    "cleared": "Withdrawing the analyst's verdict behind it would end such dismissals.",
+    "model_raised": "The model raised the counted verdict. Check that its citations say what it claims.",
+    "model_benign": "The model finds it benign but may not close it. Your verdict does.",
+    "model_dissent": "The model finds it benign but may not lower an escalation. Your verdict decides.",
+}
+TITLES = {
+    "analyst": "Asked by an analyst",
+    "gate": "Disposition",
+    "controller": "Starting point",
+    "episode": "The episode",
+}
 
 
 @dataclass
@@ -82,6 +108,9 @@ class Line:
         for link in self.entry.data.get("links", []):
             with suppress(NoReverseMatch):
                 found.append((link["text"], reverse(link["name"], args=link.get("args", []))))
+        for event in self.entry.data.get("facts", {}).get("events", []):
+            with suppress(NoReverseMatch):
+                found.append((event["title"], reverse("event", args=[event["id"]])))
         return found
 
     @property
@@ -189,6 +218,30 @@ class Argument:
         passages = chunks_by_id(self.investigation.tenant, markers) if markers else {}
         ordered = sorted(passages.values(), key=lambda passage: not ACTIONS.search(passage.heading))
         return [(markers[p.chunk_id], p, markup.render(HEADING.sub("", p.text))) for p in ordered]
+
+    @property
+    def odds(self) -> list[tuple[Line, float]]:
+        """The chance of an attack at the start and after each probe, with how far that moved it."""
+        steps = [
+            line
+            for line in self.lines.values()
+            if line.entry.role != "gate" and "p_attack" in line.entry.data
+        ]
+        chances = [line.entry.data["p_attack"] for line in steps]
+        return [(line, chances[n] - chances[max(n - 1, 0)]) for n, line in enumerate(steps)]
+
+    @cached_property
+    def leverage(self) -> probing.Leverage:
+        return probing.leverage(self.investigation, self.ledger)
+
+    @property
+    def way_out(self) -> str:
+        """What the gate's deciding rule would need, to decide otherwise."""
+        return WAYS_OUT.get(self.gate.entry.data["rule"], "") if self.gate else ""
+
+    @property
+    def can_debate(self) -> bool:
+        return model_is_on() and not self.live and bool(self.lines)
 
     @property
     def version(self) -> str:

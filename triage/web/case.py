@@ -1,27 +1,146 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.urls import path
+"""A case's page, and what an analyst does there."""
+
+import orjson
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db.models import F
+from django.db.models.functions import Abs
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import path, re_path, reverse
+from django.utils.http import urlencode
+from django.views.decorators.http import require_POST
 
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
+from aisoc.tenancy.services import log_change
+from triage.engine.words import count
 from triage.models import Case
+from triage.services import casework, export, regrouping, shifts
+from triage.services.casework import Sight
+from triage.services.feedback import MOST_NOTE, Refused
+from triage.services.graph import case_graph
+from triage.services.similar import similar_cases
 from triage.services.story import tell
+from triage.web import timeline
 from triage.web.argument import Argument
 from triage.web.feedback import panel
+from triage.web.selection import SelectionForm
+
+
+class CommentForm(SelectionForm):
+    text = forms.CharField(max_length=MOST_NOTE)
+
+
+class MergeForm(forms.Form):
+    other = forms.IntegerField(label="Case number", min_value=1)
 
 
 @page(Role.ANALYST)
 def case(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    sight = Sight.now(caller.tenant)
     found = caller.access(Case, pk)
+    shifts.attend(caller)
     story = tell(found)
     lead = found.lead.investigation if found.lead else None
+    active = Case.objects.filter(tenant=caller.tenant, status__in=Case.ACTIVE)
+    after = active.filter(urgency__lte=found.urgency).exclude(urgency=found.urgency, pk__gte=pk)
     context = {
         "case": found,
+        "sight": sight,
         "story": story,
+        "timeline": timeline.draw(story) if story.steps else None,
         "argument": Argument(lead, elsewhere=True) if lead else None,
         "feedback": panel(caller, found, story.shown),
+        "similar": similar_cases(found),
+        "activity": found.actions.exclude(kind=casework.Kind.VERDICT).order_by("at", "pk"),
+        "analysts": casework.analysts(caller.tenant),
+        "next": after.order_by("-urgency", "-pk").values_list("pk", flat=True).first(),
     }
     return render(request, "cases/case.html", context)
 
 
-urlpatterns = [path("cases/<int:pk>/", case, name="case")]
+@page(Role.ANALYST)
+def news(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    """Polled, so that an analyst learns of a colleague's work before repeating it."""
+    found, form = caller.access(Case, pk), SelectionForm(request.GET)
+    if not form.is_valid():
+        raise BadRequest("The page's time cannot be read.")
+    sight = form.cleaned_data["sight"]
+    said = casework.news(caller, [found], sight.at)[pk]
+    if joined := found.memberships.filter(pk__gt=sight.membership, left_at=None).count():
+        said.append(f"{count(joined, 'episode')} joined")
+    return (
+        render(request, "cases/news.html", {"case": found, "news": said})
+        if said
+        else HttpResponse(status=204)
+    )
+
+
+@page(Role.ANALYST)
+@require_POST
+def comment(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    found, form = caller.access(Case, pk), CommentForm(request.POST)
+    if not form.is_valid():
+        messages.error(request, f"A comment needs 1 to {MOST_NOTE:,} characters of text.")
+        return redirect("case", pk)
+    if said := casework.news(caller, [found], form.cleaned_data["sight"].at)[pk]:
+        messages.warning(request, f"Your comment was added. While you were writing, {'; '.join(said)}.")
+    while found.merged_into:
+        found = found.merged_into
+    casework.comment(caller, found, form.cleaned_data["text"])
+    return redirect(reverse("case", args=[found.pk]) + ("" if said else "#activity"))
+
+
+@page(Role.ANALYST)
+def merge(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    found, form = caller.access(Case, pk), MergeForm(request.POST or None)
+    others = Case.objects.filter(tenant=caller.tenant).exclude(pk=pk)
+    if form.is_valid():
+        try:
+            if not others.filter(pk=form.cleaned_data["other"]).exists():
+                raise Refused("There is no other case with that number.")
+            regrouping.merge(caller, [pk, form.cleaned_data["other"]])
+            messages.success(request, f"Case {form.cleaned_data['other']} was merged into this one.")
+            return redirect("case", pk)
+        except Refused as error:
+            form.add_error(None, str(error))
+    nearest = others.filter(status__in=Case.ACTIVE, digest_day=None).order_by(Abs(F("start") - found.start))
+    return render(request, "cases/merge.html", {"case": found, "form": form, "nearest": nearest[:20]})
+
+
+@page(Role.ANALYST)
+def graph(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
+    data = case_graph(caller.access(Case, pk))
+    for node in data["nodes"]:
+        if "episode" in node:
+            node["url"] = reverse("episode", args=[node["episode"]])
+        else:
+            node["url"] = f"{reverse('entity')}?{urlencode({'kind': node['kind'], 'value': node['value']})}"
+    return JsonResponse(data)
+
+
+@page(Role.ANALYST)
+def download(request: HttpRequest, caller: Caller, pk: str, ending: str) -> HttpResponse:
+    surrogates = "surrogates" in request.GET
+    document = export.as_json(caller.access(Case, pk), surrogates)
+    log_change(caller, "case.export", f"case {pk}", surrogates=surrogates)
+    headers = {
+        "Content-Disposition": f'attachment; filename="case-{pk}{"-surrogates" * surrogates}.{ending}"'
+    }
+    if ending == "json":
+        return HttpResponse(
+            orjson.dumps(document, option=orjson.OPT_INDENT_2), "application/json", headers=headers
+        )
+    return HttpResponse(export.as_markdown(document), "text/markdown; charset=utf-8", headers=headers)
+
+
+urlpatterns = [
+    path("cases/<int:pk>/", case, name="case"),
+    path("cases/<int:pk>/news/", news, name="case-news"),
+    path("cases/<int:pk>/comments/", comment, name="case-comment"),
+    path("cases/<int:pk>/merge/", merge, name="case-merge"),
+    path("cases/<int:pk>/graph.json", graph, name="case-graph"),
+    re_path(r"^cases/(?P<pk>[0-9]+)/export\.(?P<ending>md|json)$", download, name="case-export"),
+]

@@ -1,23 +1,67 @@
 """The episode list, and the page of an episode's investigation."""
 
+from django.contrib import messages
+from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.urls import path
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.http import require_POST
 
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
-from triage.models import Episode, Investigation
+from triage.engine.words import count
+from triage.models import Case, Episode, Investigation, Membership
+from triage.services import regrouping
+from triage.services.casework import Sight
+from triage.services.feedback import Refused
+from triage.web import spreadsheet
 from triage.web.alerts import with_content
 from triage.web.argument import Argument
 from triage.web.feedback import panel
 from triage.web.filters import EPISODES, EpisodeFilters
+from triage.web.selection import selected
 
 
 @page(Role.ANALYST)
 def episodes(request: HttpRequest, caller: Caller) -> HttpResponse:
-    filters = EpisodeFilters(request.GET, EPISODES.filter(tenant=caller.tenant), request=request)
-    return render(request, "episodes/list.html", {"filters": filters, "page": paged(request, filters.qs)})
+    sight, filters = Sight.now(caller.tenant), _filters(request, caller)
+    link = Membership.objects.filter(episode=OuterRef("pk"), left_at=None).values("reason")[:1]
+    rows = filters.qs.annotate(linked_because=Subquery(link)) if request.GET.get("case") else filters.qs
+    context = {"filters": filters, "page": paged(request, rows), "sight": sight}
+    return render(request, "episodes/list.html", context)
+
+
+def _filters(request: HttpRequest, caller: Caller) -> EpisodeFilters:
+    return EpisodeFilters(request.GET, EPISODES.filter(tenant=caller.tenant), request=request)
+
+
+@page(Role.ANALYST)
+def as_csv(request: HttpRequest, caller: Caller) -> HttpResponse:
+    header = "start end episode rule host actor severity alerts disposition p_attack reason case"
+    columns = "start end pk rule__title host__name actor severity alert_count disposition p_attack"
+    found = _filters(request, caller).qs.values_list(*columns.split(), "investigation__reason", "case")
+    rows = (
+        (spreadsheet.stamp(start), spreadsheet.stamp(end), *rest) for start, end, *rest in found.iterator()
+    )
+    return spreadsheet.download("episodes", header.split(), rows)
+
+
+@page(Role.ANALYST)
+@require_POST
+def act(request: HttpRequest, caller: Caller) -> HttpResponse:
+    """Reopens the selection, or splits it from its case."""
+    chosen, _ = selected(request, _filters(request, caller))
+    try:
+        if "split" in request.POST:
+            opened = regrouping.split(caller, caller.access(Case, request.POST["split"]), chosen)
+        else:
+            opened = regrouping.reopen(caller, chosen)
+    except Refused as error:
+        messages.error(request, str(error))
+        return redirect(f"{reverse('episodes')}?{request.GET.urlencode()}")
+    messages.success(request, f"Case {opened.pk} now holds {count(opened.episode_count, 'episode')}.")
+    return redirect("case", opened.pk)
 
 
 @page(Role.ANALYST)
@@ -52,6 +96,7 @@ def _show(request: HttpRequest, caller: Caller, episode: Episode, run: Investiga
     alerts = paged(request, episode.alerts.order_by("pk"), 10)
     context |= {
         "page": alerts,
+        "sight": Sight.now(caller.tenant),
         "alerts": with_content(caller, alerts),
         "history": episode.investigations.order_by("-pk")[:20],
     }
@@ -60,6 +105,8 @@ def _show(request: HttpRequest, caller: Caller, episode: Episode, run: Investiga
 
 urlpatterns = [
     path("episodes/", episodes, name="episodes"),
+    path("episodes/export.csv", as_csv, name="episodes-csv"),
+    path("episodes/act/", act, name="episodes-act"),
     path("episodes/<int:pk>/", episode, name="episode"),
     path("investigations/<int:pk>/", investigation, name="investigation"),
 ]

@@ -1,15 +1,29 @@
 """The filters of each list. A page and its API route use the same set."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import django_filters as filters
 from django import forms
+from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from triage.formats.records import SEVERITIES
-from triage.models import Case, Disposition, Episode, Feedback, Host, Mention, Rule, StoredAlert
+from triage.models import (
+    Case,
+    Disposition,
+    Episode,
+    Feedback,
+    Host,
+    Investigation,
+    Membership,
+    Mention,
+    Rule,
+    StoredAlert,
+)
+from triage.services.casework import Sight
 
 Rows = QuerySet[Any]
 
@@ -38,6 +52,23 @@ def moment(label: str) -> filters.IsoDateTimeFilter:
     return filters.IsoDateTimeFilter(label=label, method="by_time", widget=widget)
 
 
+def naming(tenant: Tenant, value: str, kind: str = "") -> Q:
+    """Episodes that name an entity, or that happened on the host which it stands for."""
+    mentions = Mention.objects.filter(tenant=tenant, value=value.lower(), **({"kind": kind} if kind else {}))
+    found = Q(pk__in=mentions.values("episode"))
+    if kind in ("", "host", "address"):
+        known = Q(name__iexact=value) | Q(aliases__value=value.lower(), aliases__kind__in=["name", "address"])
+        found |= Q(host__in=Host.objects.filter(known, tenant=tenant))
+    return found
+
+
+def overdue() -> Q:
+    late = Q()
+    for disposition, minutes in settings.AISOC_TARGET_MINUTES.items():
+        late |= Q(disposition=disposition, created_at__lt=timezone.now() - timedelta(minutes=minutes))
+    return late & Q(status__in=Case.ACTIVE)
+
+
 class Filters(filters.FilterSet):
     """What cases, episodes and alerts share: each is found through its episodes."""
 
@@ -49,7 +80,7 @@ class Filters(filters.FilterSet):
         label="Search",
         method="by_episode",
         max_length=400,
-        widget=forms.SearchInput({"placeholder": "Rule, host, user, address, file…"}),
+        widget=forms.SearchInput({"placeholder": "Rule, host, user, address, file…", "data-key": "/"}),
     )
     since = moment("From")
     until = moment("To")
@@ -69,8 +100,7 @@ class Filters(filters.FilterSet):
         elif name == "host":
             found = Q(host__in=hosts.filter(name__iexact=value))
         elif name == "entity":
-            found = Q(pk__in=mentions.filter(value=value.lower()).values("episode"))
-            found |= Q(host__in=hosts.filter(name__iexact=value))
+            found = naming(self.tenant, value)
         else:
             found = (
                 Q(rule__in=rules.filter(Q(title__icontains=value) | Q(vendor_id=value)))
@@ -87,6 +117,10 @@ class Filters(filters.FilterSet):
         """Whatever overlaps the range, on the alerts' own clock."""
         start, end = self.span
         return rows.filter(**{f"{end}__gte" if name == "since" else f"{start}__lt": value.timestamp()})
+
+    def as_seen(self, sight: Sight) -> Rows:
+        """What matches, less what arrived after the page was drawn."""
+        raise NotImplementedError
 
     def chips(self) -> list[tuple[str, str, str]]:
         """Each filter in force that has no control of its own: label, value, and the query without it."""
@@ -111,6 +145,11 @@ class CaseFilters(Filters):
     )
     disposition = choice("Disposition", Disposition.choices[:2])
     verdict = choice("Verdict", Feedback.Verdict.choices, widget=forms.HiddenInput)
+    assignee = filters.CharFilter(label="Assignee", method="by_assignee", widget=forms.HiddenInput)
+    overdue = filters.BooleanFilter(label="Overdue", method="by_target", widget=forms.HiddenInput)
+    changed_since = filters.IsoDateTimeFilter(
+        "changed_at", "gt", label="Changed since", widget=forms.HiddenInput
+    )
 
     class Meta:
         model = Case
@@ -120,6 +159,18 @@ class CaseFilters(Filters):
         if self.form.cleaned_data.get("status") != Case.Status.MERGED:
             queryset = queryset.exclude(status=Case.Status.MERGED)  # these are empty
         return super().filter_queryset(queryset)
+
+    def as_seen(self, sight: Sight) -> Rows:
+        then = Membership.objects.filter(tenant=self.tenant, pk__lte=sight.membership)
+        return self.qs.filter(pk__in=then.values("case"))
+
+    def by_assignee(self, rows: Rows, name: str, value: str) -> Rows:
+        if value == "nobody":
+            return rows.filter(assignee=None)
+        return rows.filter(assignee__username=self.request.caller.name if value == "me" else value)
+
+    def by_target(self, rows: Rows, name: str, value: bool) -> Rows:
+        return rows.filter(overdue() if value else ~overdue())
 
     def by_status(self, rows: Rows, name: str, value: str) -> Rows:
         return (
@@ -144,6 +195,10 @@ class EpisodeFilters(Filters):
     class Meta:
         model = Episode
         fields = ["q", "disposition", "severity", "feedback", "sort"]
+
+    def as_seen(self, sight: Sight) -> Rows:
+        then = Investigation.objects.filter(tenant=self.tenant, pk__lte=sight.investigation)
+        return self.qs.filter(pk__in=then.values("episode"))
 
     def by_disposition(self, rows: Rows, name: str, value: str) -> Rows:
         groups = {"kept": [Disposition.ESCALATE, Disposition.REVIEW], "waiting": [""]}
@@ -171,6 +226,6 @@ class AlertFilters(Filters):
         fields = ["q", "disposition"]
 
 
-CASES = Case.objects.order_by("-urgency", "-pk")
+CASES = Case.objects.select_related("assignee").order_by("-urgency", "-pk")
 EPISODES = Episode.objects.select_related("rule", "host", "investigation").order_by("-end", "-pk")
 ALERTS = StoredAlert.objects.order_by("-time", "-identity")

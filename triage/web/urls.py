@@ -5,6 +5,7 @@ from django.urls import include, path
 MODULES = [
     "alerts",
     "case",
+    "entities",
     "episodes",
     "estate",
     "events",
@@ -12,6 +13,7 @@ MODULES = [
     "health",
     "mappings",
     "model",
+    "probes",
     "queue",
 ]
 

@@ -1,0 +1,46 @@
+"""What the forms that act on cases and episodes share."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from triage.services.casework import Sight
+from triage.web.filters import Filters
+
+MOST_NOTICES = 5
+
+
+class SelectionForm(forms.Form):
+    """Ticked rows, or with `everything` all that the filters in the address match, on any page."""
+
+    sight = forms.RegexField(r"^\d{1,10}\.\d{6}:\d{1,18}:\d{1,18}$")
+    everything = forms.BooleanField(required=False)
+    ids = forms.Field(required=False, widget=forms.MultipleHiddenInput)
+
+    def clean_sight(self) -> Sight:
+        return Sight.parse(self.cleaned_data["sight"])
+
+    def clean_ids(self) -> list[int]:
+        return [forms.IntegerField(min_value=0, max_value=2**62).clean(pk) for pk in self.cleaned_data["ids"]]
+
+
+def selected(request: HttpRequest, filters: Filters) -> tuple[QuerySet[Any], Sight]:
+    form = SelectionForm(request.POST)
+    # A filter that does not parse would be left out, and widen the action.
+    if not form.is_valid() or (form.cleaned_data["everything"] and not filters.is_valid()):
+        raise BadRequest("The selection cannot be read.")
+    data = form.cleaned_data
+    if data["everything"]:
+        return filters.as_seen(data["sight"]), data["sight"]
+    return filters.queryset.filter(pk__in=data["ids"]), data["sight"]
+
+
+def warn(request: HttpRequest, notices: list[str]) -> None:
+    for notice in notices[:MOST_NOTICES]:
+        messages.warning(request, notice)
+    if len(notices) > MOST_NOTICES:
+        messages.warning(request, f"The like happened to {len(notices) - MOST_NOTICES:,} more cases.")
