@@ -2,7 +2,10 @@
 
 const frame = document.getElementById("graph");
 const about = document.getElementById("graph-about");
-const SHAPES = { host: "round-rectangle", user: "ellipse", address: "hexagon", escalate: "triangle", review: "diamond" };
+const SHAPES = { host: "round-rectangle", user: "ellipse", address: "hexagon" };
+const SIGNS = { escalate: "▲", review: "◆", dismiss: "●" };
+const ROW = 27;
+const TALLEST = 900;
 
 // A canvas cannot read the stylesheet's tokens, so the browser resolves them on an element.
 function token(name) {
@@ -11,22 +14,55 @@ function token(name) {
 }
 
 function style() {
-  const [text, muted, surface, accent] = ["text", "muted", "surface", "accent"].map(token);
+  const [text, muted, accent] = ["text", "muted", "accent"].map(token);
   const rules = {
     node: {
-      label: "data(short)", shape: "data(shape)", width: "data(size)", height: "data(size)",
-      "background-color": accent, color: text, "font-family": "Inter, sans-serif", "font-size": 12,
-      "font-weight": 600, "text-valign": "bottom", "text-margin-y": 4, "text-wrap": "wrap",
-      "text-max-width": 120, "text-outline-color": surface, "text-outline-width": 2,
+      label: "data(short)", shape: "data(shape)", width: 13, height: 13, color: text, "background-color": accent,
+      "font-family": "Inter, sans-serif", "font-size": 12, "text-valign": "center", "text-events": "yes",
+      "text-wrap": "ellipsis", "text-max-width": "data(room)",
     },
-    "node[disposition]": { color: muted, "font-weight": 400, "font-size": 11, "background-color": token("warn") },
-    "node[disposition='escalate']": { "background-color": token("danger") },
+    "node[column='who']": { "text-halign": "left", "text-margin-x": -5 },
+    "node[column='what']": { "text-halign": "right", "text-margin-x": 5 },
+    "node[kind='host']": { "font-weight": 650 },
+    "node[column='alerts']": { shape: "round-rectangle", width: "data(box)", height: 21, color: token("warn"), "background-color": token("warn-soft") },
+    "node[disposition='escalate']": { color: token("danger"), "background-color": token("danger-soft") },
     "node[?hub]": { "background-color": token("line-strong"), color: muted },
-    "node:selected": { label: "data(label)", "border-width": 2, "border-color": text, "z-index": 2 },
-    edge: { width: 1, "line-color": token("line-strong") },
-    ".faded": { opacity: 0.15 },
+    "node:selected": { "border-width": 2, "border-color": text },
+    edge: { width: 1, "line-color": token("line-strong"), "curve-style": "straight" },
+    "edge[side='who']": { "source-endpoint": "-50% 0", "target-endpoint": "50% 0" },
+    "edge[side='what']": { "source-endpoint": "50% 0", "target-endpoint": "-50% 0" },
+    ".faded": { opacity: 0.2 },
   };
   return Object.entries(rules).map(([selector, style]) => ({ selector, style }));
+}
+
+// Alerts run down the middle in time order, who acted to their left, and what was touched to their right.
+// Unlike a force layout, this reads as a story and never overlaps two labels.
+function arrange(graph, width) {
+  const column = (node) => ("episode" in node ? "alerts" : ["user", "address", "mailbox"].includes(node.kind) ? "who" : "what");
+  const nodes = new Map(graph.nodes.map((node) => [node.id, { ...node, column: column(node), rows: [] }]));
+  const inColumn = (name) => [...nodes.values()].filter((node) => node.column === name);
+  const alerts = inColumn("alerts").sort((a, b) => a.start - b.start);
+  const rows = Math.max(...["who", "alerts", "what"].map((name) => inColumn(name).length));
+  alerts.forEach((node, n) => (node.row = ((n + 0.5) * rows) / alerts.length - 0.5));
+  const edges = graph.edges.map((edge) => {
+    const [alert, entity] = [edge.source, edge.target].map((id) => nodes.get(id)).sort((a, b) => ("episode" in b) - ("episode" in a));
+    entity.rows.push(alert.row ?? 0);
+    return { data: { source: alert.id, target: entity.id, side: entity.column } };
+  });
+  for (const side of [inColumn("who"), inColumn("what")]) {
+    for (const node of side) node.row = node.rows.reduce((sum, row) => sum + row, 0) / (node.rows.length || 1);
+    side.sort((a, b) => a.row - b.row);
+    side.forEach((node, n) => (node.row = Math.min(Math.max(node.row, n && side[n - 1].row + 1), rows - side.length + n)));
+  }
+  const places = { who: [0.15, 0.13], alerts: [0.43, 0.34], what: [0.73, 0.25] }; // centre and label room, of the width
+  const placed = [...nodes.values()].map((node) => {
+    const [x, room] = places[node.column].map((share) => share * width);
+    const short = `${SIGNS[node.disposition] ?? ""} ${node.label.slice(0, 120)}`.trim();
+    const data = { ...node, short, room, box: room + 12, shape: SHAPES[node.kind] ?? "round-tag" };
+    return { data, position: { x, y: (node.row + 0.5) * ROW } };
+  });
+  return { elements: { nodes: placed, edges }, height: rows * ROW };
 }
 
 function link(node) {
@@ -36,44 +72,33 @@ function link(node) {
 function describe(node) {
   const kind = node.data("disposition") ? "alerts" : node.data("kind");
   const common = node.data("hub") ? " It is common here, so it links nothing." : "";
-  about.replaceChildren(link(node), ` (${kind}) touches ${node.degree()}.${common}`);
+  about.replaceChildren(link(node), ` (${kind}) has ${node.degree()} link${node.degree() === 1 ? "" : "s"}.${common}`);
 }
 
 async function draw() {
   const [{ default: cytoscape }, response] = await Promise.all([import(frame.dataset.library), fetch(frame.dataset.url)]);
   const graph = await response.json();
   await document.fonts.ready;
-  const nodes = graph.nodes.map((node) => ({
-    data: {
-      ...node,
-      short: node.label.length > 38 ? `${node.label.slice(0, 37)}…` : node.label,
-      shape: SHAPES[node.disposition ?? node.kind] ?? (node.disposition ? "diamond" : "round-tag"),
-      size: node.disposition ? 14 + 3 * Math.log10(node.alerts || 1) : node.kind === "host" ? 24 : 16,
-    },
-  }));
+  const { elements, height } = arrange(graph, frame.clientWidth);
+  frame.style.height = `${Math.min(Math.max(height, 120), TALLEST)}px`;
   const cy = cytoscape({
     container: frame,
-    elements: { nodes, edges: graph.edges.map((data) => ({ data })) },
+    elements,
     style: style(),
-    layout: { name: "circle" }, // a fixed start, so that the same case looks the same each time
+    layout: { name: "preset", fit: false },
     userZoomingEnabled: false, // the wheel keeps scrolling the page
     minZoom: 0.1,
     maxZoom: 3,
   });
   const fit = () => {
-    cy.fit(undefined, 16);
-    if (cy.zoom() > 1.1) cy.zoom(1.1).center();
+    cy.fit(undefined, 2);
+    if (cy.zoom() > 1) cy.zoom(1).center();
   };
-  const boundingBox = { x1: 0, y1: 0, w: frame.clientWidth - 130, h: frame.clientHeight - 70 };
-  const room = Math.max(1, Math.sqrt(nodes.length / 30));
-  boundingBox.w *= room;
-  boundingBox.h *= room;
-  cy.layout({ name: "cose", animate: false, randomize: false, nodeDimensionsIncludeLabels: true, idealEdgeLength: 70, nodeRepulsion: 40000, nodeOverlap: 20, boundingBox }).run();
   fit();
 
   // The same nodes as a list, for the keyboard and for screen readers.
   const list = document.getElementById("graph-node");
-  for (const node of cy.nodes()) list.add(new Option(`${node.data("kind")}: ${node.data("short")}`, node.id()));
+  for (const node of cy.nodes()) list.add(new Option(`${node.data("kind")}: ${node.data("label").slice(0, 60)}`, node.id()));
   list.addEventListener("change", () => {
     const chosen = cy.getElementById(list.value);
     cy.$(":selected").unselect();
@@ -101,7 +126,7 @@ async function draw() {
     });
   }
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => cy.style(style()));
-  frame.dataset.nodes = nodes.length;
+  frame.dataset.nodes = graph.nodes.length;
 }
 
 if (frame) {

@@ -180,7 +180,8 @@ def undo(caller: Caller) -> str:
     action = actions.exclude(kind=Kind.COMMENT).order_by("at").last()
     row = given.order_by("known_at").last()
     if row and (action is None or row.known_at > action.at):
-        return f"Withdrew your verdict on {count(feedback.retract(caller, given.filter(known_at=row.known_at)), 'episode')}."
+        withdrawn = feedback.retract(caller, given.filter(known_at=row.known_at))
+        return f"Withdrew your verdict on {count(withdrawn, 'episode')}."
     if action is None:
         raise Refused("You have done nothing in the last hour that can be undone.")
     together = list(actions.filter(at=action.at))

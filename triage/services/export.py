@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from triage.engine.words import listing
 from triage.models import Case, Feedback, Membership
 from triage.models.casework import CaseAction
 from triage.services import story
@@ -141,11 +142,7 @@ def as_markdown(case: Document) -> str:
         "",
     ]
     for number, step in enumerate(case["steps"], 1):
-        who = (
-            f" by {_text(', '.join(step['actors'][:5]))}{'…' * (len(step['actors']) > 5)}"
-            if step["actors"]
-            else ""
-        )
+        who = f" by {_text(listing(step['actors'], 5))}" if step["actors"] else ""
         about = ", ".join(
             filter(None, [step["tactic"], step["disposition"], f"alerts: {step['alert_count']:,}"])
         )
@@ -162,8 +159,8 @@ def as_markdown(case: Document) -> str:
         ],
         "Entities": [f"{kind}: {_code(value)}" for kind, value in sorted(named) if kind != "url"],
         "Analysts' verdicts": [
-            f"{row['at']} "
-            + _text(f"{row['author']}: {row['verdict']}, {row['reason_code'] or 'no reason'}. {row['note']}")
+            f"{row['at']} {_text(row['author'])}: {_text(row['verdict'])}"
+            f" ({_text(row['reason_code'] or 'no reason given')}). {_text(row['note'])}"
             for row in case["feedback"]
         ],
         "Comments": [f"{row['at']} {_text(row['author'])}: {_text(row['text'])}" for row in case["comments"]],

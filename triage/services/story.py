@@ -27,7 +27,7 @@ class Step:
 
     @property
     def example(self) -> str:
-        return next(iter(self.lead.profile.get("shapes", {}).values()), "")
+        return max(self.lead.profile.get("shapes", {}).values(), key=len, default="")
 
 
 @dataclass

@@ -19,7 +19,7 @@ from aisoc.tenancy.paging import paged
 from triage.engine.words import count
 from triage.models import Case, Episode, Membership
 from triage.models.casework import SavedView
-from triage.services import casework, regrouping, shifts
+from triage.services import casework, regrouping, shifts, switches
 from triage.services.casework import Outcome, Sight
 from triage.services.feedback import Refused
 from triage.web import spreadsheet
@@ -106,6 +106,7 @@ def queue(request: HttpRequest, caller: Caller) -> HttpResponse:
         "tabs": tabs,
         "current": next((tab for tab in reversed(tabs) if tab.query == query), None),
         "analysts": analysts,
+        "paused": switches.switched_on(caller.tenant, "pause"),
         "has_episodes": Episode.objects.filter(tenant=caller.tenant).exists,
     }
     return render(request, "cases/queue.html", context)

@@ -8,9 +8,7 @@ from django.http import HttpResponse
 
 from triage.templatetags.figures import local
 
-FORMULA_STARTS = tuple(
-    "=+-@\N{FULLWIDTH EQUALS SIGN}\N{FULLWIDTH PLUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH COMMERCIAL AT}"
-)
+FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
 
 
 def inert(cell: object) -> object:
