@@ -23,7 +23,7 @@ function style() {
     },
     "node[column='who']": { "text-halign": "left", "text-margin-x": -5 },
     "node[column='what']": { "text-halign": "right", "text-margin-x": 5 },
-    "node[kind='host']": { "font-weight": 650 },
+    "node[kind='host']": { "font-weight": 600 },
     "node[column='alerts']": { shape: "round-rectangle", width: "data(box)", height: 21, color: token("warn"), "background-color": token("warn-soft") },
     "node[disposition='escalate']": { color: token("danger"), "background-color": token("danger-soft") },
     "node[?hub]": { "background-color": token("line-strong"), color: muted },

@@ -146,7 +146,8 @@ def as_markdown(case: Document) -> str:
         about = ", ".join(
             filter(None, [step["tactic"], step["disposition"], f"alerts: {step['alert_count']:,}"])
         )
-        line = f"{number}. {step['start']} **{_text(step['rule'])}** on {_text(step['host'])}{who} ({_text(about)})."
+        what = f"**{_text(step['rule'])}** on {_text(step['host'])}{who}"
+        line = f"{number}. {step['start']} {what} ({_text(about)})."
         lines.append(f"{line} {_text(step['reason'])} {_code(step['example'] or '')}".rstrip())
     author = f"the counted cast, then {_text(argument['model'])}" if argument["model"] else "the counted cast"
     named = {(e["kind"], e["value"]) for episode in case["episodes"] for e in episode["entities"]}

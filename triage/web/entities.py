@@ -37,7 +37,7 @@ def entity(request: HttpRequest, caller: Caller) -> HttpResponse:
         ),
         "aliases": aliases.exclude(kind=HostAlias.Kind.ID).values_list("value", flat=True).distinct()[:10],
         "cases": Case.objects.filter(tenant=tenant, pk__in=episodes.values("case")).order_by("-end")[:10],
-        "rules": episodes.values("rule__title").annotate(alerts=Sum("alert_count")).order_by("-alerts")[:8],
+        "rules": episodes.values("rule__title").annotate(total=Sum("alert_count")).order_by("-total")[:8],
         "company": company.values("kind", "value")
         .annotate(episodes=Count("pk"))
         .order_by("-episodes", "value")[:8],

@@ -34,7 +34,7 @@ class ProbeForm(forms.Form):
 
 def _field(about: dict[str, Any], required: bool) -> forms.Field:
     about = about.get("anyOf", [{}])[0] | about
-    options = {
+    options: dict[str, Any] = {
         "required": required,
         "initial": about.get("default"),
         "help_text": about.get("description", ""),
@@ -42,7 +42,7 @@ def _field(about: dict[str, Any], required: bool) -> forms.Field:
     if "enum" in about:
         return forms.ChoiceField(choices=[(value, value) for value in about["enum"]], **options)
     if about.get("type") == "boolean":
-        return forms.BooleanField(**options | {"required": False})
+        return forms.BooleanField(initial=options["initial"], help_text=options["help_text"], required=False)
     if about.get("type") == "integer":
         return forms.IntegerField(min_value=about.get("minimum"), max_value=about.get("maximum"), **options)
     if about.get("type") in ("array", "object"):
