@@ -17,7 +17,9 @@ def run(subject: Subject) -> Result:
     past = f"a busy hour {where} has {usual:,}" if usual else "there is no earlier burst to compare"
     pace = subject.alerts / max(subject.end - subject.start, MINUTE) * MINUTE
     if size >= FLOOD_ALERTS and size >= 10 * usual and pace >= FLOOD_A_MINUTE:
-        mark = Mark.HOLD if subject.profile.copy_of else Mark.DANGER
+        # One page can set off a hundred alerts, so it takes more, or a firm baseline, to be sure.
+        sure = (size >= 3 * FLOOD_ALERTS or not subject.rare) and not subject.profile.copy_of
+        mark = Mark.DANGER if sure else Mark.HOLD
         return Result("found", f"A flood: {volume}; {past}.", "flood", (mark, Mark.UNUSUAL))
     if not usual:
         return Result("empty", f"{volume}; {past}.", "few" if size < 10 else "many")

@@ -11,11 +11,10 @@ from triage.engine.links import BRIDGE, Entity, Kept, linking_entities
 from triage.engine.profile import Profile
 from triage.engine.words import DAY
 from triage.evidence.subject import Subject
-from triage.models import Case, Episode, HostAlias, Mention
-from triage.services import cases
+from triage.models import Case, Episode, HostAlias
+from triage.services import cases, hubs
 from triage.store.grouping import Cause
 
-HUB_HOSTS = {"user": 5}  # other kinds: 3
 RANK = {"": 0, "dismiss": 0, "review": 1, "escalate": 2}
 IN_DIGEST = "Failed attempts from the internet on an exposed host."
 
@@ -58,7 +57,8 @@ class Placer:
             for row in members.order_by("pk").values_list(*columns)
         ]
         resolved = set(near.filter(status=Case.Status.RESOLVED).values_list("pk", flat=True))
-        self.linker = Linker(kept, resolved, cache(self._is_hub), self._open)
+        is_hub = cache(lambda entity: bool(hubs.among(tenant.pk, [entity])))
+        self.linker = Linker(kept, resolved, is_hub, self._open)
 
     def place(self, subject: Subject, finding: Finding) -> None:
         linker, decision = self.linker, finding.decision
@@ -125,14 +125,3 @@ class Placer:
             ("host" if kind == "name" else kind, value)
             for kind, value in aliases.values_list("kind", "value")
         )
-
-    def _is_hub(self, entity: Entity) -> bool:
-        """Whether routine activity on several hosts names it, as it does a gateway or a resolver."""
-        kind, value = entity
-        if (
-            kind == "host"
-            and HostAlias.objects.filter(tenant=self.tenant, kind="name", value=value)[1:2].exists()
-        ):
-            return True
-        routine = Mention.objects.filter(tenant=self.tenant, value=value, episode__disposition="dismiss")
-        return len(set(routine.values_list("episode__host", flat=True)[:300])) >= HUB_HOSTS.get(kind, 3)
