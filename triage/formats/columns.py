@@ -101,6 +101,7 @@ def build(fields: dict[str, Any], options: Options) -> Alert:
     alert.process = file_name(field("process")) or program(alert.command_line)
     alert.target, alert.message = text(field("target")), text(field("message"))
     attack.tag(alert, field("techniques"), field("tactics"))
-    note(alert, "hash", *(digests(text(field("hash"))) or [field("hash")]))
+    digest = text(field("hash")) or ""
+    note(alert, "hash", *(digests(digest) or [digest]))
     note(alert, "domain", field("domain"))
     return alert

@@ -1,5 +1,8 @@
 """Microsoft Sentinel's SecurityAlert rows, and Defender for Cloud's alerts, which are alike."""
 
+import re
+from dataclasses import replace
+from datetime import UTC
 from typing import Any
 
 from triage.formats import attack, keys
@@ -25,6 +28,8 @@ from triage.formats.values import (
 TITLES = ("alertname", "alertdisplayname", "displayname")
 TIMES = ("starttime", "starttimeutc", "timegenerated", "timegeneratedutc", "endtime")
 MARKS = frozenset({"alertseverity", "systemalertid", "entities", "compromisedentity"})
+# As the portal writes times in American English, where the month comes first.
+PORTAL_TIME = re.compile(r"[1-9]\d?/[1-9]\d?/\d{4}, \d{1,2}:\d\d:\d\d(?:\.\d+)?\s[AP]M")
 CHANGING = frozenset({"status", "processingendtime", "resourceid"})
 
 
@@ -52,7 +57,7 @@ def _collect(value: Any, found: list[Record]) -> None:
 
 def read(record: Record, options: Options) -> Alert:
     row = _row(record)
-    alert = new_alert(read_first_time(row, TIMES, options), first(row, *TITLES))
+    alert = new_alert(_time(record, row, options), first(row, *TITLES))
     alert.severity = severity_word(first(row, "alertseverity", "severity"))
     attack.tag(
         alert, [row.get("techniques"), row.get("subtechniques")], row.get("tactics") or row.get("intent")
@@ -71,6 +76,14 @@ def read(record: Record, options: Options) -> Alert:
     alert.message = joined(row.get("description"), *texts)
     alert.actor = alert.user or alert.src_ip
     return alert
+
+
+def _time(record: Record, row: Record, options: Options) -> float:
+    if any("[UTC]" in key for key in record):
+        options = replace(options, timezone=UTC)
+    if options.date_order is None and PORTAL_TIME.fullmatch(first(row, *TIMES) or ""):
+        options = replace(options, date_order="mdy")
+    return read_first_time(row, TIMES, options)
 
 
 def _describe(alert: Alert, entity: Record, by_id: dict[Any, Record], compromised: str | None) -> str | None:

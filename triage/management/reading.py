@@ -2,12 +2,13 @@
 
 from argparse import ArgumentParser
 from dataclasses import replace
+from ipaddress import ip_network
 from typing import Any
 
 from aisoc.commands import WrongCall
 from aisoc.tenancy.models import Tenant
 from triage.formats import Options
-from triage.services.reading import networks_named, options_for, zone_named
+from triage.services.reading import options_for, zone_named
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def reader_options(options: dict[str, Any], tenant: Tenant | None = None) -> Opt
     saved = options_for(tenant) if tenant else Options()
     try:
         zone = zone_named(options["timezone"]) if options.get("timezone") else saved.timezone
-        networks = networks_named(options.get("home_network") or ())
+        networks = tuple(ip_network(name, strict=False) for name in options.get("home_network") or ())
     except ValueError as error:
         raise WrongCall(str(error)) from error
     return replace(

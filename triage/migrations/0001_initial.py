@@ -747,7 +747,6 @@ class Migration(migrations.Migration):
                 ),
                 ("timezone", models.CharField(default="UTC", max_length=64)),
                 ("date_order", models.CharField(blank=True, max_length=3)),
-                ("home_networks", models.JSONField(default=list)),
                 (
                     "tenant",
                     models.ForeignKey(

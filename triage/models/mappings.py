@@ -23,7 +23,6 @@ class ReaderSettings(Owned):
 
     timezone = models.CharField(max_length=64, default="UTC")
     date_order = models.CharField(max_length=3, blank=True)
-    home_networks = models.JSONField(default=list)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant"], name="one_set_of_reader_settings")]

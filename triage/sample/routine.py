@@ -40,7 +40,7 @@ def _servers(sensors: Sensors, start: datetime) -> None:
         time = start + timedelta(hours=hour, minutes=sensors.random.uniform(0, 20))
         sensors.ssh_login(time, WEB, "deploy", BUILD.ip)
         sensors.sudo(time + timedelta(seconds=9), WEB, "deploy", "/usr/bin/systemctl reload apache2")
-    for host in (DATABASE, FILES, MAIL):
+    for host in (DATABASE, FILES, MAIL, BUILD):
         for hour in (2, 14):
             time = start + timedelta(hours=hour)
             sensors.ssh_login(time, host, "backup", BASTION.ip)

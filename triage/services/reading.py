@@ -1,9 +1,7 @@
 """A tenant's way of reading files: its zone, its networks and its field mappings."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
 from io import BytesIO
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.db import transaction
@@ -14,6 +12,7 @@ from aisoc.tenancy.services import log_change
 from triage.formats import Alert, Options, read
 from triage.formats.records import FieldMapping
 from triage.models import RejectedRecord
+from triage.models.estate import home_networks
 from triage.models.mappings import Mapping, ReaderSettings
 from triage.services import work
 from triage.services.ingest import ingest
@@ -26,10 +25,6 @@ def zone_named(name: str) -> tzinfo:
         return (datetime.strptime(name, "%z").tzinfo or UTC) if name[:1] in "+-" else ZoneInfo(name)
     except (ValueError, OSError, ZoneInfoNotFoundError) as error:
         raise ValueError(f"{name!r} is not a time zone such as Europe/Paris or +02:00") from error
-
-
-def networks_named(names: Iterable[str]) -> tuple[IPv4Network | IPv6Network, ...]:
-    return tuple(ip_network(name, strict=False) for name in names)
 
 
 def settings_of(tenant: Tenant) -> ReaderSettings:
@@ -45,16 +40,16 @@ def options_for(tenant: Tenant, max_bytes: int | None = None) -> Options:
     return Options(
         timezone=zone_named(saved.timezone),
         date_order=saved.date_order or None,
-        home_networks=networks_named(saved.home_networks),
+        home_networks=home_networks(tenant.pk),
         max_bytes=max_bytes,
         mappings=tuple(map(field_mapping, Mapping.objects.filter(tenant=tenant).order_by("pk"))),
     )
 
 
 @transaction.atomic
-def save_settings(caller: Caller, timezone: str, date_order: str, home_networks: list[str]) -> None:
+def save_settings(caller: Caller, timezone: str, date_order: str) -> None:
     caller.require(Role.ADMIN)
-    values = {"timezone": timezone, "date_order": date_order, "home_networks": home_networks}
+    values = {"timezone": timezone, "date_order": date_order}
     ReaderSettings.objects.update_or_create(tenant=caller.tenant, defaults=values)
     log_change(caller, "reading.settings", caller.tenant, **values)
 

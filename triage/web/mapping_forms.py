@@ -9,7 +9,7 @@ from triage.formats import columns, keys
 from triage.formats.reading import first_object
 from triage.formats.records import SEVERITIES
 from triage.models.mappings import Mapping
-from triage.services.reading import networks_named, zone_named
+from triage.services.reading import zone_named
 
 MAX_SAMPLE = 200_000
 LABELS = {
@@ -38,11 +38,6 @@ class SettingsForm(forms.Form):
         required=False,
         choices=[("", "is rejected as ambiguous"), ("dmy", "is 3 April"), ("mdy", "is March 4")],
     )
-    home_networks = forms.CharField(
-        required=False,
-        max_length=4000,
-        help_text="Your public ranges, such as 198.51.100.0/24. The private ranges always count.",
-    )
 
     def clean_timezone(self) -> str:
         try:
@@ -50,14 +45,6 @@ class SettingsForm(forms.Form):
         except ValueError as error:
             raise forms.ValidationError(str(error)) from error
         return str(self.cleaned_data["timezone"])
-
-    def clean_home_networks(self) -> list[str]:
-        try:
-            return list(
-                map(str, networks_named(self.cleaned_data["home_networks"].replace(",", " ").split()))
-            )
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
 
 
 class MappingForm(forms.Form):

@@ -1,4 +1,4 @@
-"""The admin's pages for reading: field mappings, the tenant's zone and networks, and rejected records."""
+"""The admin's pages for reading: field mappings, the tenant's zone and date order, and rejected records."""
 
 from dataclasses import replace
 from io import BytesIO
@@ -26,9 +26,7 @@ PREVIEWED = 10
 def mappings(request: HttpRequest, caller: Caller) -> HttpResponse:
     saved = reading.settings_of(caller.tenant)
     initial = {"timezone": saved.timezone, "date_order": saved.date_order}
-    form = SettingsForm(
-        request.POST or None, initial=initial | {"home_networks": " ".join(saved.home_networks)}
-    )
+    form = SettingsForm(request.POST or None, initial=initial)
     if form.is_valid():
         reading.save_settings(caller, **form.cleaned_data)
         messages.success(request, "Saved. This applies to alerts read from now on.")

@@ -1,6 +1,7 @@
 """What is particular to one vendor. test_contract.py has the rest."""
 
 import json
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -34,7 +35,11 @@ def test_sentinel_from_the_portal_and_from_the_query_api():
         k: v for k, v in row.items() if k != "StartTime"
     }
     table = {"tables": [{"columns": [{"name": name} for name in row], "rows": [list(row.values())]}]}
-    assert one(portal, date_order="mdy").fingerprint == one(table).fingerprint == one(row).fingerprint
+    assert (
+        one(portal, timezone=ZoneInfo("Asia/Tokyo")).fingerprint
+        == one(table).fingerprint
+        == one(row).fingerprint
+    )
     kinds = [entity["Type"] for entity in sentinel.entities(json.loads(one(table).original))]
     assert kinds == ["account", "host", "process", "file", "filehash"]
 

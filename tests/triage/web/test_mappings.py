@@ -40,7 +40,7 @@ def test_a_date_order_settles_rejected_rows(client_as, tenant):
     table = "time,rule\n03/04/2026 10:00,Scan\nsoon,Scan\n"
     take(tenant, table)
     admin = client_as("admin")
-    admin.post("/mappings/", {"timezone": "+02:00", "date_order": "dmy", "home_networks": "192.0.2.7/24"})
+    admin.post("/mappings/", {"timezone": "+02:00", "date_order": "dmy"})
     admin.post("/rejected/", {"again": 1})
     assert Episode.objects.get().start == 1775203200  # 3 April, 08:00 UTC
     assert take(tenant, table).duplicates == 1
@@ -53,7 +53,6 @@ def test_a_date_order_settles_rejected_rows(client_as, tenant):
     ("url", "posted", "error"),
     [
         ("/mappings/", {"timezone": "Mars"}, "is not a time zone"),
-        ("/mappings/", {"timezone": "UTC", "home_networks": "ours"}, "IPv4 or IPv6 network"),
         ("/mappings/new/", {"name": "Doors", "time": "seen"}, "This field is required"),
         ("/mappings/new/", {"name": "Doors", "severities": "P1=awful", **FIELDS}, "value=severity"),
         ("/mappings/new/", {"name": "Doors", "time_format": "%H:%M", **FIELDS}, "needs a year"),
