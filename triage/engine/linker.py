@@ -1,6 +1,6 @@
 """Sorts kept episodes into cases."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from triage.engine.links import BRIDGE, TOGETHER, Entity, Kept, gap, reason
 
@@ -15,9 +15,12 @@ class Linker:
         self,
         members: Iterable[Kept],
         resolved: set[int],
+        arranged: Mapping[int, int],
         is_hub: Callable[[Entity], bool],
         open_case: Callable[[Kept, int | None], int],
     ) -> None:
+        """`arranged` gives the case of each episode that an analyst placed. Such cases are never merged."""
+        self.arranged = arranged
         self.members = {member.id: member for member in members}
         self.resolved, self.is_hub, self.open_case = resolved, is_hub, open_case
         self.moves: dict[int, tuple[int | None, str]] = {}  # by episode: where it goes, and why
@@ -48,7 +51,14 @@ class Linker:
             if before and before.serious and kept.case not in self.resolved:
                 firm.append((kept, ""))
             self._join(kept, firm, follows)
-            self._gather(kept, [m for m in near if m.case not in stories and m.case != kept.case])
+            self._gather(
+                kept,
+                [
+                    m
+                    for m in near
+                    if m.case not in stories and m.case != kept.case and m.id not in self.arranged
+                ],
+            )
         else:
             choices = (
                 *firm,
@@ -71,6 +81,8 @@ class Linker:
         oldest, why = min(links, key=lambda link: link[0].case or 0)
         into = oldest.case
         others = {member.case for member, _ in links} - {into}
+        arranged = set(self.arranged.values())
+        others = set() if into in arranged else others - arranged
         if kept.case != into:
             self._move(kept, into, why)
         for member in self.members.values():

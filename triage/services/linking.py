@@ -11,7 +11,7 @@ from triage.engine.links import BRIDGE, Entity, Kept, linking_entities
 from triage.engine.profile import Profile
 from triage.engine.words import DAY
 from triage.evidence.subject import Subject
-from triage.models import Case, Episode, HostAlias
+from triage.models import Case, Episode, HostAlias, Membership
 from triage.services import cases, hubs
 from triage.store.grouping import Cause
 
@@ -57,14 +57,21 @@ class Placer:
             for row in members.order_by("pk").values_list(*columns)
         ]
         resolved = set(near.filter(status=Case.Status.RESOLVED).values_list("pk", flat=True))
+        arranged = Membership.objects.filter(
+            tenant=tenant, case__in=near.filter(status__in=Case.ACTIVE), by_analyst=True, left_at=None
+        )
         is_hub = cache(lambda entity: bool(hubs.among(tenant.pk, [entity])))
-        self.linker = Linker(kept, resolved, is_hub, self._open)
+        self.linker = Linker(
+            kept, resolved, dict(arranged.values_list("episode", "case")), is_hub, self._open
+        )
 
     def place(self, subject: Subject, finding: Finding) -> None:
         linker, decision = self.linker, finding.decision
         known = linker.members.get(subject.id)
         case = known.case if known else subject.case_id
         serious = self.serious[subject.id] = is_serious(subject, finding)
+        if subject.id in linker.arranged:
+            return
         if decision.disposition == "dismiss":
             if case not in linker.resolved:
                 linker.remove(subject.id, None, "")

@@ -73,3 +73,10 @@ def test_a_split_survives_another_investigation(tenant):
     episode = judged(tenant, shell("a"), shell("a", 1, "Second"))
     apart = cases.open_case(tenant, [episode], "Split by an analyst.")
     assert judged(tenant, *(shell("a", 1.01, "Second") for _ in range(20))).case == apart
+
+
+def test_what_an_analyst_split_is_not_merged_again(tenant):
+    episode = judged(tenant, shell("a"), shell("a", 1, "Second"))
+    cases.open_case(tenant, [episode], "Split.").memberships.update(by_analyst=True)
+    triage(tenant, shell("a", 2, "Third"))
+    assert queue(tenant) == [["a"], ["a"]]
