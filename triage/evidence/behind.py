@@ -3,13 +3,15 @@
 import re
 from functools import lru_cache
 
+from django.db.models import QuerySet
+
 from triage.engine.words import HOUR, MINUTE
 from triage.evidence import events
 from triage.evidence.deeds import DEEDS, PROCESS, SERVICE, TASK, is_machine
 from triage.evidence.past import Past
 from triage.evidence.subject import Subject
 from triage.formats.records import Alert
-from triage.models import StoredAlert
+from triage.models import HostAlias, StoredAlert
 from triage.models.events import Event
 from triage.store import blocks
 from triage.store.alerts import SETTLE
@@ -18,7 +20,7 @@ from triage.store.alerts import SETTLE
 DELAY = 15 * MINUTE
 NAMED_DELAY = 12 * HOUR  # where the alert names the task or service, time need not identify it
 SAME_MOMENT = 2  # seconds
-MOST_ALERTS, MOST_EVENTS = 50, 500
+MOST_ALERTS, MOST_EVENTS = 200, 500
 ABOUT = {
     TASK: re.compile(r"\btasks?\b|schtask|scheduled|\bt1053|\b(?:4698|4702)\b"),
     SERVICE: re.compile(r"\bservices?\b(?! account| ticket)|psexec|\bt1543|\bt1569|\b(?:4697|7045)\b"),
@@ -27,6 +29,7 @@ FOOTHOLD = re.compile(r"persisten|lateral")
 UPDATED = re.compile(r"updat|modif|chang|\b4702\b")
 CREATED = re.compile(r"creat|regist|install|\bnew\b|\badded\b|\b(?:4698|4697|7045)\b")
 ENDED = re.compile(r"delet|remov|disabl|stop|terminat|crash")
+COMPUTER = re.compile(r'[".]computer(?:_?name)?"\s*:\s*"([\w.-]{1,255})"', re.IGNORECASE)
 TASK_PATH = re.compile(r"""(?:^|[\s:"'(])\\\w""")
 
 
@@ -55,33 +58,40 @@ def kinds_meant(subject: Subject) -> list[str]:
     return kinds or ([*ABOUT] if FOOTHOLD.search(heading) else [])
 
 
+def alerts_of(subject: Subject, most: int) -> list[Alert]:
+    # Cut by time here: in the query it would lead SQLite through all of the tenant's alerts.
+    stored = StoredAlert.objects.filter(tenant=subject.tenant_id, episode=subject.id).order_by("pk")[:most]
+    return blocks.load(subject.tenant_id, [alert for alert in stored if alert.time <= subject.as_of])
+
+
 def find(subject: Subject) -> list[Event]:
     """The creations and updates that the alerts report: of a task or a service, else of a process."""
-    first = StoredAlert.objects.filter(tenant=subject.tenant_id, episode=subject.id, time__lte=subject.as_of)
-    alerts = blocks.load(subject.tenant_id, list(first.order_by("-time")[:MOST_ALERTS]))
-    return _installed(subject, alerts) or _installed_elsewhere(subject, alerts) or _started(subject, alerts)
-
-
-def _candidates(subject: Subject, kinds: list[str], delay: float, here: bool = True) -> list[Event]:
-    found = events.stored(subject.tenant_id).filter(
-        kind__in=kinds, time__range=(subject.start - delay, subject.end + SETTLE)
+    alerts = alerts_of(subject, MOST_ALERTS)
+    anywhere = events.stored(subject.tenant_id).filter(time__lte=subject.end + SETTLE).order_by("-time")
+    hosts = {subject.host_id}
+    # An agent may go by another name than its computer's.
+    if computer := next(filter(None, (COMPUTER.search(alert.original) for alert in alerts[:1])), None):
+        named = HostAlias.objects.filter(tenant=subject.tenant_id, value=computer[1].lower())
+        hosts.update(named.values_list("host", flat=True))
+    here = anywhere.filter(host__in=hosts)
+    return (
+        _installed(subject, alerts, here)
+        or _installed_elsewhere(subject, alerts, anywhere)
+        or _started(subject, alerts, here)
     )
-    return list((found.filter(host=subject.host_id) if here else found).order_by("-time")[:MOST_EVENTS])
 
 
-def _installed(subject: Subject, alerts: list[Alert]) -> list[Event]:
+def _installed(subject: Subject, alerts: list[Alert], here: QuerySet[Event]) -> list[Event]:
     kinds, heading = kinds_meant(subject), _heading(subject)
-    found = _candidates(subject, [TASK, SERVICE], NAMED_DELAY if kinds else DELAY)
-    # The title may quote a name such as "Updater", so a creation counts wherever one is mentioned.
-    if CREATED.search(heading):
-        found = [event for event in found if not event.update or UPDATED.search(heading)]
-    elif UPDATED.search(heading) and kinds:
-        found = [event for event in found if event.update]
-    elif ENDED.search(heading):
-        return []
+    since = subject.start - (NAMED_DELAY if kinds else DELAY)
+    found = list(here.filter(kind__in=(TASK, SERVICE), time__gte=since)[:MOST_EVENTS])
     told = "\n".join(filter(None, (t for a in alerts for t in (a.rule, a.target, a.command_line, a.message))))
     told = re.sub(r"\\+", r"\\", told).lower()
-    if named := [event for event in found if _is_named(event, told, event.kind in kinds)]:
+    named = [event for event in found if _is_named(event, told, event.kind in kinds)]
+    users = {alert.user.lower() for alert in alerts if alert.user}
+    # Where name and account agree, a rule's title need not have the verb right.
+    named = [event for event in named if _verb_fits(event, heading) or event.user.lower() in users]
+    if named:
         return [
             event
             for name in dict.fromkeys(event.name for event in named)
@@ -90,28 +100,37 @@ def _installed(subject: Subject, alerts: list[Alert]) -> list[Event]:
     if TASK_PATH.search(told) or any(alert.target for alert in alerts):
         return []  # they name something else
     found = [event for event in found if event.kind in kinds and event.time >= subject.start - DELAY]
+    found = [event for event in found if _verb_fits(event, heading)]
     if user := next((alert.user for alert in alerts if alert.user), None):
         found = [event for event in found if _same_user(event.user, user)]
     return _closest(found, alerts)
 
 
-def _installed_elsewhere(subject: Subject, alerts: list[Alert]) -> list[Event]:
+def _verb_fits(event: Event, heading: str) -> bool:
+    created, updated = bool(CREATED.search(heading)), bool(UPDATED.search(heading))
+    if created or updated:
+        return updated if event.update else created
+    return not ENDED.search(heading)
+
+
+def _installed_elsewhere(subject: Subject, alerts: list[Alert], anywhere: QuerySet[Event]) -> list[Event]:
     """A command here may make a task or service on the host that it names."""
     commands = "\n".join(alert.command_line for alert in alerts if alert.command_line).lower()
+    found = anywhere.filter(kind__in=(TASK, SERVICE), time__gte=subject.start - SETTLE)[:MOST_EVENTS]
     return [
         event
-        for event in (_candidates(subject, [TASK, SERVICE], SETTLE, here=False) if commands else ())
+        for event in (found if commands else ())
         if _is_named(event, commands, True) and _has_word(commands, event.host.name.partition(".")[0].lower())
     ]
 
 
-def _started(subject: Subject, alerts: list[Alert]) -> list[Event]:
+def _started(subject: Subject, alerts: list[Alert], here: QuerySet[Event]) -> list[Event]:
     commands = {alert.command_line[:200] for alert in alerts if alert.command_line}
     programs = {alert.process.lower() for alert in alerts if alert.process}
     title = subject.title.lower()
     found = [
         event
-        for event in _candidates(subject, [PROCESS], DELAY)
+        for event in here.filter(kind=PROCESS, time__gte=subject.start - DELAY)[:MOST_EVENTS]
         if (event.command[:200] in commands if commands else event.name.lower() in programs)
         or (not commands and not programs and event.name and _has_word(title, event.name.lower()))
     ]

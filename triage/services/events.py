@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from django.db import transaction
+from django.db.models import Q
 
 from aisoc.tenancy.models import Tenant
 from triage.evidence import behind, deeds, origin
@@ -59,10 +60,14 @@ def _look_again(tenant: Tenant, made: Sequence[Event]) -> None:
         return
     installs = any(event.kind in (deeds.TASK, deeds.SERVICE) for event in made)
     since = min(event.time for event in made) - SETTLE
-    until = max(event.time for event in made) + (behind.NAMED_DELAY if installs else behind.DELAY)
+    last = max(event.time for event in made)
+    until = last + (behind.NAMED_DELAY if installs else behind.DELAY)
+    concerned = Q(host__in={event.host_id for event in made})
+    if installs:  # its alert may be on the host that gave the command
+        concerned |= Q(start__lte=last + SETTLE)
     judged = Episode.objects.filter(
+        concerned,
         tenant=tenant,
-        host__in={event.host_id for event in made},
         end__gte=since,
         start__lte=until,
         due_at=None,

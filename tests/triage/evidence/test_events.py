@@ -63,6 +63,7 @@ def assert_cites(tenant, *titles):
     "alert",
     [
         as_wazuh(CREATION),
+        as_wazuh(CREATION, "Task modification") | {"agent": {"id": "004", "name": "agent"}},
         as_sigma(CREATION),
         as_row("Scheduled task created"),
         as_row("New scheduled task", "DESK-02.corp.example", 300),
@@ -110,6 +111,21 @@ def test_a_machine_accounts_update_is_benign_beside_the_intruders_task(tenant, a
     send(tenant, alert)
     assert episode(tenant).disposition != "escalate"
     assert entries(episode(tenant), "origin")[0].marks == ["benign"]
+
+
+def test_routine_updates_stay_unescalated_on_the_day_of_the_intrusion(tenant):
+    updates = [UPDATE | {"TimeCreated": iso(NOON + 20 - 6 * 3600 * n)} for n in range(-1, 8)]
+    send_events(tenant, LOGON, CREATION, *updates)
+    send(tenant, as_wazuh(CREATION), *(as_wazuh(event, "A scheduled task was updated.") for event in updates))
+    assert [e.actor for e in Episode.objects.filter(disposition="escalate")] == ["helpdesk"]
+
+
+def test_the_command_that_made_a_task_elsewhere_leads_to_it(tenant):
+    line = f"schtasks /create /s desk-02 /tn {TASK}"
+    run = windows(0, 4688, "DESK-01", SubjectUserName="helpdesk", CommandLine=line)
+    send(tenant, as_sigma(run))
+    send_events(tenant, run, CREATION)
+    assert_cites(tenant, "Security 4698", "Security 4688")
 
 
 @pytest.mark.parametrize(

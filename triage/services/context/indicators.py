@@ -8,12 +8,11 @@ from triage.engine.executor import Mark
 from triage.engine.ledger import Ledger
 from triage.engine.profile import MOST_ENTITIES
 from triage.engine.words import clip, listing
+from triage.evidence.behind import alerts_of
 from triage.evidence.subject import Adviser, Subject
 from triage.formats.values import address
-from triage.models import StoredAlert
 from triage.models.estate import Indicator
 from triage.services.context.inventory import within
-from triage.store import blocks
 
 URL = re.compile(r"https?://[^\s\"'<>]{1,400}")
 WORD = re.compile(r"[\w.@-]+")
@@ -49,10 +48,7 @@ def _texts(subject: Subject) -> Iterator[str]:
     # The profile is bounded, and keeps one example of each shape.
     clipped = any(example.endswith("…") for example in (profile.sample, *profile.shapes.values()))
     if clipped or len(profile.entities) >= MOST_ENTITIES // 2 or (subject.alerts > 1 and profile.shapes):
-        stored = StoredAlert.objects.filter(
-            tenant=subject.tenant_id, episode=subject.id, time__lte=subject.as_of
-        )
-        for alert in blocks.load(subject.tenant_id, list(stored.order_by("-time")[:MOST_ALERTS])):
+        for alert in alerts_of(subject, MOST_ALERTS):
             yield from filter(
                 None, (alert.src_ip, alert.dest_ip, alert.command_line, alert.target, alert.message)
             )
