@@ -26,6 +26,7 @@ if SESSION_COOKIE_SECURE:
     CSRF_TRUSTED_ORIGINS = [f"https://{'*' * host.startswith('.')}{host}" for host in ALLOWED_HOSTS]
 
 MIDDLEWARE = [
+    "aisoc.traffic.observe",
     "django.middleware.security.SecurityMiddleware",
     "aisoc.tenancy.middleware.protect",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -1,5 +1,7 @@
-from datetime import UTC, tzinfo
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Any, cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.conf import settings
@@ -11,11 +13,13 @@ from rest_framework.exceptions import APIException, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
 from triage.api.fields import Instant
-from triage.formats import Options, read
-from triage.services.ingest import ingest
+from triage.formats import Alert, Unreadable, read
+from triage.services.ingest import Ingested, ingest
+from triage.services.reading import options_for
 from triage.services.work import wake
 from triage.web.alerts import with_content
 from triage.web.filters import ALERTS, AlertFilters
@@ -44,7 +48,7 @@ class AlertSerializer(serializers.Serializer):
 
 
 class ReadingSerializer(serializers.Serializer):
-    timezone = serializers.CharField(required=False, help_text="Of times that name no zone. Default: UTC.")
+    timezone = serializers.CharField(required=False, help_text="Of times that name no zone.")
     date_order = serializers.ChoiceField(["dmy", "mdy"], required=False)
 
     def validate_timezone(self, name: str) -> tzinfo:
@@ -88,17 +92,24 @@ class Alerts(ApiList):
     )
     def post(self, request: Request) -> Response:
         """Stores alerts in any supported format, plain or gzipped. Sending a body again adds nothing."""
-        reading = ReadingSerializer(data=request.query_params)
-        reading.is_valid(raise_exception=True)
-        asked = reading.validated_data
-        options = Options(asked.get("timezone", UTC), asked.get("date_order"), max_bytes=_most_bytes())
-        result = ingest(self.caller.tenant, read(_body(request), options), self.caller.name)
+        result = ingest(self.caller.tenant, posted(request), self.caller.name)
         if result.accepted:
             wake()
-        answer = dict(IngestedSerializer(result).data)
-        if unlisted := result.unreadable - len(result.rejected):
-            answer["more_rejected"] = unlisted
-        return Response(answer, status=202)
+        return answer(result)
+
+
+def posted(request: Request) -> Iterator[Alert | Unreadable]:
+    reading = ReadingSerializer(data=request.query_params)
+    reading.is_valid(raise_exception=True)
+    saved = options_for(cast(Caller, request.auth).tenant, _most_bytes())
+    return read(_body(request), replace(saved, **reading.validated_data))
+
+
+def answer(result: Ingested) -> Response:
+    data = dict(IngestedSerializer(result).data)
+    if unlisted := result.unreadable - len(result.rejected):
+        data["more_rejected"] = unlisted
+    return Response(data, status=202)
 
 
 def _most_bytes() -> int:

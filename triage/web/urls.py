@@ -12,6 +12,7 @@ MODULES = [
     "feedback",
     "health",
     "mappings",
+    "metrics",
     "model",
     "probes",
     "queue",

@@ -97,11 +97,12 @@ def _signed_in(tenant: Tenant) -> Client:
 
 def _time(client: Client, url: str, repeats: int) -> dict[str, float]:
     """From the request to the rendered page, through every middleware. The first also compiles templates."""
-    spent = []
+    spent, computed = [], []
     for _ in range(repeats + 1):
-        began = time.perf_counter()
+        began, cpu = time.perf_counter(), time.process_time()
         status = client.get(url).status_code
         spent.append(1000 * (time.perf_counter() - began))
+        computed.append(1000 * (time.process_time() - cpu))
         if status != 200:
             raise RuntimeError(f"{url} answered {status}")
     with CaptureQueriesContext(connection) as queries:
@@ -111,5 +112,6 @@ def _time(client: Client, url: str, repeats: int) -> dict[str, float]:
         "first_ms": round(first),
         "median_ms": round(median(rest)),
         "max_ms": round(max(rest)),
+        "median_cpu_ms": round(median(computed[1:])),  # far below the median on a busy machine
         "queries": len(queries),
     }
