@@ -27,7 +27,7 @@ function reveal(hash) {
 }
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
-  if (link) reveal(link.hash);
+  if (link) reveal(link.getAttribute("href"));
 });
 reveal(location.hash);
 

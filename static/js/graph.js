@@ -5,6 +5,7 @@ const about = document.getElementById("graph-about");
 const SHAPES = { host: "round-rectangle", user: "ellipse", address: "hexagon" };
 const SIGNS = { escalate: "▲", review: "◆", dismiss: "●" };
 const ROW = 27;
+const MOST_ROWS = 20;
 const TALLEST = 900;
 
 // A canvas cannot read the stylesheet's tokens, so the browser resolves them on an element.
@@ -34,6 +35,18 @@ function style() {
     ".faded": { opacity: 0.2 },
   };
   return Object.entries(rules).map(([selector, style]) => ({ selector, style }));
+}
+
+// In a long case, each rule becomes one node for all its hosts. Its gravest step stands for it.
+function condense(graph) {
+  const steps = graph.nodes.filter((node) => "episode" in node);
+  if (steps.length <= MOST_ROWS) return graph;
+  steps.sort((a, b) => (b.disposition === "escalate") - (a.disposition === "escalate") || b.alerts - a.alerts);
+  const gravest = new Map(steps.toReversed().map((step) => [step.label, step.id]));
+  const standIn = new Map(steps.map((step) => [step.id, gravest.get(step.label)]));
+  const id = (own) => standIn.get(own) ?? own;
+  const edges = graph.edges.map((edge) => [`${id(edge.source)} ${id(edge.target)}`, { source: id(edge.source), target: id(edge.target) }]);
+  return { ...graph, nodes: graph.nodes.filter((node) => id(node.id) === node.id), edges: [...new Map(edges).values()] };
 }
 
 // Alerts run down the middle in time order, who acted to their left, and what was touched to their right.
@@ -77,7 +90,7 @@ function describe(node) {
 
 async function draw() {
   const [{ default: cytoscape }, response] = await Promise.all([import(frame.dataset.library), fetch(frame.dataset.url)]);
-  const graph = await response.json();
+  const graph = condense(await response.json());
   await document.fonts.ready;
   const { elements, height } = arrange(graph, frame.clientWidth);
   frame.style.height = `${Math.min(Math.max(height, 120), TALLEST)}px`;

@@ -49,6 +49,8 @@ def ago(moment: Moment) -> str:
     seconds = timezone.now().timestamp() - shown.timestamp()
     rough = duration(abs(seconds), 1)
     text = "just now" if abs(seconds) < 60 else f"{rough} ago" if seconds > 0 else f"in {rough}"
+    if abs(seconds) > 30 * 86400:
+        text = f"{shown:%Y-%m-%d}"
     return format_html(
         '<time datetime="{}" title="{}">{}</time>',
         shown.isoformat("T", "seconds"),

@@ -37,6 +37,18 @@ def test_the_timeline_holds_every_alert_and_the_gravest_steps(tenant):
     assert (tell(case, 1).left_out, len(tell(case, 1).shown)) == (1, 3)
 
 
+def test_a_wide_scan_does_not_bury_the_quiet_step(tenant):
+    scan = {"src_ip": "192.0.2.9", "actor": "192.0.2.9", "message": "GET / Nikto/2.5"}
+    triage(tenant, *(alert("Web scan", f"web-{n}", n, **scan) for n in range(20)))
+    triage(tenant, alert("Job added", "web-3", 900, severity="low", user="root", tactics=["persistence"]))
+    case = Case.objects.get(status="open")
+    assert [(stage.key.tactic, len(stage.others)) for stage in tell(case).stages] == [
+        ("reconnaissance", 19),
+        ("persistence", 0),
+    ]
+    assert tell(case, 2).steps[-1].lead.rule.title == "Job added"
+
+
 def test_a_probe_adds_an_investigation_and_edits_none(analyst, tenant):
     episode = intrusion(tenant).lead
     before = episode.investigation
