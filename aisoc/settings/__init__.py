@@ -1,6 +1,7 @@
 """Settings, one module a subject. Each reads the environment; docs/settings.md lists the variables."""
 
 from aisoc.settings.base import *  # noqa: F403
+from aisoc.settings.connections import *  # noqa: F403
 from aisoc.settings.console import *  # noqa: F403
 from aisoc.settings.knowledge import *  # noqa: F403
 from aisoc.settings.model import *  # noqa: F403
