@@ -55,9 +55,8 @@ def reasoning_faults(ledger: Ledger, tables: Tables) -> Iterator[str]:
         if entry.role in ("controller", "executor"):
             predicted = data.get("next", {}).get("probe")
         p_attack = _share(tables, scores, "attack")
-        allowed = (p_attack, p_counted) if "authority" in data else (p_attack,)
-        if "p_attack" in data and not any(isclose(data["p_attack"], p, abs_tol=2e-6) for p in allowed):
-            yield f"{entry.id} gives p_attack {data['p_attack']}, but the tables give {p_attack:.6f}"
+        if entry.role != "gate" and (fault := _misstated(entry, p_attack)):
+            yield fault
         if any(marker[0] == "E" and int(marker[1:]) >= entry.seq for marker in entry.cites):
             yield f"{entry.id} cites an entry that did not exist yet"
         if entry.kind == "verdict" and entry.role == "judge":
@@ -68,7 +67,7 @@ def reasoning_faults(ledger: Ledger, tables: Tables) -> Iterator[str]:
         if "authority" not in data:
             stance = judged.data["stance"] if judged else "undecided"
             expected = decision = gate.decide(before, stance, p_attack, _share(tables, scores, "benign"))
-            p_counted = p_attack
+            p_counted = decision.p_attack(p_attack)
         elif decision is None or judged is None:
             yield f"{entry.id} weighs a model's verdict with no counted verdict before it"
             continue
@@ -76,6 +75,17 @@ def reasoning_faults(ledger: Ledger, tables: Tables) -> Iterator[str]:
             expected = gate.weigh(decision, before, judged, gate.Authority(data["authority"]))
         if expected.disposition != data["disposition"]:
             yield f"{entry.id} says {data['disposition']}, but the gate gives {expected.disposition}"
+        # A model's debate may have run more probes, or kept the counted figure.
+        debated = (p_attack, decision.p_attack(p_attack)) if "authority" in data else ()
+        if (fault := _misstated(entry, p_counted)) and all(_misstated(entry, p) for p in debated):
+            yield fault
+
+
+def _misstated(entry: Entry, p_attack: float) -> str | None:
+    stated = entry.data.get("p_attack", p_attack)
+    if isclose(stated, p_attack, abs_tol=2e-6):
+        return None
+    return f"{entry.id} gives p_attack {stated}, but the tables give {p_attack:.6f}"
 
 
 def _prior(tables: Tables, hints: list[str]) -> dict[str, float]:

@@ -3,7 +3,7 @@
 from triage.engine.controller import ATTACK, BENIGN, Controller
 from triage.engine.debate import Challenge, Directive, Request, Thesis, Verdict
 from triage.engine.executor import Mark
-from triage.engine.gate import failures
+from triage.engine.gate import ESCALATE_AT, failures
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.words import chance, listing
 
@@ -65,7 +65,8 @@ class CountedCast:
         if guides:
             cited = [f"“{title}”{_refer(markers)}" for title, markers in guides.items()]
             text += f" For guidance, see {listing(cited, len(cited))}."
-        return Thesis("attack" if attack else "benign", text, cites, round(sides[side], 4), hypothesis)
+        confidence = max(sides[side], ESCALATE_AT) if direct or cleared else sides[side]
+        return Thesis("attack" if attack else "benign", text, cites, round(confidence, 4), hypothesis)
 
     def adversary(self, ledger: Ledger, thesis: Entry) -> Challenge:
         side = thesis.data["stance"]

@@ -32,6 +32,10 @@ class Decision:
     def strong(self) -> bool:
         return self.rule == "direct_evidence"
 
+    def p_attack(self, counted: float) -> float:
+        """The tables do not count an indicator or an event, so direct evidence sets a floor."""
+        return max(counted, ESCALATE_AT) if self.strong else counted
+
     def record(self, ledger: Ledger, **data: object) -> Entry:
         return ledger.append(
             "verdict",

@@ -27,7 +27,7 @@ def conclude(controller: Controller, limits: Limits) -> Finding:
     decision = gate.decide(ledger.entries, verdict.data["stance"], sides[ATTACK], sides[BENIGN])
     attack = decision.disposition == "escalate" or sides[ATTACK] >= sides[BENIGN]
     hypothesis = leading_hypothesis(controller, ATTACK if attack else BENIGN)
-    p_attack = round(sides[ATTACK], 6)
+    p_attack = decision.p_attack(round(sides[ATTACK], 6))
     beliefs = {name: round(p, 3) for name, p in controller.belief.items() if p >= 0.005}
     decision.record(ledger, p_attack=p_attack, hypothesis=hypothesis, beliefs=beliefs)
     return Finding(ledger, decision, p_attack, hypothesis)

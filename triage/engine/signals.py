@@ -124,7 +124,8 @@ SIGNALS = (
         "data in DNS names",
         "exfiltration",
         True,
-        r"(?:^|\s)(?:[a-z0-9_=*-]+\.)*(?:[a-z0-9_=*-]{30,63}\.){2,}[a-z0-9.*-]+(?:\s|$)|\b(?:dnscat2?|iodined?)\b",
+        r"(?:^|\s)(?:[a-z0-9_=*-]+\.)*(?:(?:[a-z0-9_=*-]{30,63}\.){2,}|[a-z0-9]{52,63}\.[a-z0-9-]+\.)"
+        r"[a-z0-9.*-]+(?:\s|$)|\b(?:dnscat2?|iodined?)\b",
     ),
     Signal(
         "persistence mechanism",

@@ -98,10 +98,10 @@ def _title(parts: Sequence[Part], lead: Part, hosts: list[str]) -> str:
     where = listing(hosts, 2) if len(hosts) <= 2 else f"{hosts[0]} and {len(hosts) - 1} more hosts"
     telling = [part for part in parts if part.disposition == "escalate"] or parts
     steps = list(dict.fromkeys(part.step for part in telling if part.step and part.serious))
-    if len(steps) > 1:
+    if len(steps) > 1 or (steps and lead.profile.signals and len(parts) > 1):
         while len(steps) > MOST_STEPS:
             steps.remove(min(steps, key=lambda step: step in HEADLINES))
-        story = f"{', '.join(steps[:-1])}, then {steps[-1]}"
+        story = f"{', '.join(steps[:-1])}, then {steps[-1]}" if len(steps) > 1 else steps[0]
         return f"{story[0].upper()}{story[1:]} on {where}"
     others = len({part.title for part in parts}) - 1
     more = f" and {count(others, 'other rule')}" if others else ""

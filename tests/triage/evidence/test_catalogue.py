@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.estate import flood, habit, judged, minor
 from tests.intrusion import triage
+from tests.verdicts import flood, habit, judged, minor
 from triage.engine.executor import Executor, PermanentFailure, Probe, Result, TransientFailure
 from triage.engine.ledger import Ledger
 from triage.evidence.catalogue import OUTCOMES, PROBES, executor_for

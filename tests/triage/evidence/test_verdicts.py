@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.estate import HOUR, flood, habit, judged, latest, minor, probe
 from tests.intrusion import SHELL, alert, triage
+from tests.verdicts import HOUR, flood, habit, judged, latest, minor, probe
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 from django.db import DatabaseError, transaction
 
-from tests.estate import judged, minor
 from tests.intrusion import intrusion, routine
+from tests.verdicts import judged, minor
 from triage.engine.ledger import Ledger
 from triage.evidence import history
 from triage.models import Episode, Investigation, LedgerEntry, TableVersion

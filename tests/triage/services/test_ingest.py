@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import pytest
 
-from tests.estate import HOUR, flood, judged, minor
 from tests.intrusion import NOON, alert
+from tests.verdicts import HOUR, flood, judged, minor
 from triage.formats import Unreadable
 from triage.models import Episode, Host, RejectedRecord, StoredAlert
 from triage.services import ingest as service

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.estate import HOUR, habit, judged, minor
 from tests.intrusion import SHELL, alert, triage
+from tests.verdicts import HOUR, habit, judged, minor
 from triage.models import Case, Membership
 from triage.services import cases
 
