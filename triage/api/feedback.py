@@ -3,13 +3,15 @@ from typing import Any
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from aisoc.tenancy.api import ApiView
+from aisoc.tenancy.api import ApiList, ApiView
 from aisoc.tenancy.models import Role
 from triage.models import Case, Episode, Feedback
 from triage.services import feedback
+from triage.services.learning import memory
 
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True, "allow_blank": True}
 
@@ -20,6 +22,9 @@ class OpinionSerializer(serializers.Serializer):
     verdict = serializers.ChoiceField(Feedback.Verdict.values)
     reason = serializers.ChoiceField(Feedback.Reason.values, **OPTIONAL)
     note = serializers.CharField(**OPTIONAL, max_length=feedback.MOST_NOTE)
+    about = serializers.CharField(
+        **OPTIONAL, help_text="From the preview. Absent: its first statement is remembered. Empty: none is."
+    )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if bool(attrs.get("episode")) == bool(attrs.get("case")):
@@ -36,6 +41,8 @@ class FeedbackSerializer(serializers.Serializer):
     note = serializers.CharField()
     author = serializers.CharField()
     known_at = serializers.DateTimeField()
+    retired_at = serializers.DateTimeField(allow_null=True)
+    statement = serializers.CharField(source="statement_id", allow_null=True)
 
 
 class RecordedSerializer(serializers.Serializer):
@@ -44,10 +51,41 @@ class RecordedSerializer(serializers.Serializer):
     status = serializers.CharField(source="case.status", allow_null=True)
     opened_case = serializers.CharField(source="opened.pk", allow_null=True)
     notice = serializers.CharField(source="earlier")
+    unconfirmed = serializers.BooleanField(help_text="A prior still takes a lead or a second analyst.")
 
 
-class GiveFeedback(ApiView):
-    role = Role.ANALYST
+class PreviewSerializer(serializers.Serializer):
+    episode = serializers.CharField()
+    reason = serializers.ChoiceField(Feedback.Reason.values)
+
+
+class OfferSerializer(serializers.Serializer):
+    about = serializers.CharField(source="draft.about")
+    text = serializers.CharField(source="remembered.text")
+    needed = serializers.IntegerField(source="remembered.needed")
+    expires_at = serializers.DateTimeField(source="remembered.expires_at")
+    episodes = serializers.IntegerField(help_text="Past episodes that it would have touched.")
+    attacks = serializers.IntegerField(help_text="Those of them that an analyst judged an attack.")
+
+
+class FeedbackFilterSerializer(serializers.Serializer):
+    episode = serializers.RegexField(r"^[0-9]{1,18}$", required=False)
+
+
+class GiveFeedback(ApiList):
+    """Analysts' verdicts, newest first, withdrawn ones too."""
+
+    queryset = Feedback.objects.order_by("-pk")
+    serializer_class = FeedbackSerializer
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        asked = FeedbackFilterSerializer(data=self.request.query_params)
+        asked.is_valid(raise_exception=True)
+        return queryset.filter(**asked.validated_data)
+
+    @extend_schema(parameters=[FeedbackFilterSerializer])
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return self.list(request)
 
     @extend_schema(request=OpinionSerializer, responses={201: RecordedSerializer})
     def post(self, request: Request) -> Response:
@@ -56,7 +94,9 @@ class GiveFeedback(ApiView):
         given.is_valid(raise_exception=True)
         data, caller = given.validated_data, self.caller
         try:
-            opinion = feedback.Opinion(data["verdict"], data.get("reason") or "", data.get("note") or "")
+            opinion = feedback.Opinion(
+                data["verdict"], data.get("reason") or "", data.get("note") or "", data.get("about")
+            )
             if data.get("case"):
                 recorded = feedback.judge_case(caller, caller.access(Case, data["case"]), opinion)
             else:
@@ -66,4 +106,36 @@ class GiveFeedback(ApiView):
         return Response(RecordedSerializer(recorded).data, status=201)
 
 
-urlpatterns = [path("feedback", GiveFeedback.as_view(), name="api-feedback")]
+class Retract(ApiView):
+    role = Role.ANALYST
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        """Withdraws one verdict with its prior, memory and counts. What they closed is investigated again."""
+        try:
+            feedback.retract(self.caller, Feedback.objects.filter(pk=self.caller.access(Feedback, pk).pk))
+        except feedback.Refused as error:
+            raise PermissionDenied(str(error)) from error
+        return Response(status=204)
+
+
+class Preview(ApiView):
+    role = Role.ANALYST
+
+    @extend_schema(parameters=[PreviewSerializer], responses=OfferSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """The statements that this reason could make of an episode, likeliest first. It saves nothing."""
+        asked = PreviewSerializer(data=request.query_params)
+        asked.is_valid(raise_exception=True)
+        episode = self.caller.access(Episode, asked.validated_data["episode"])
+        offers = [
+            memory.foresee(self.caller, d) for d in memory.drafts(episode, asked.validated_data["reason"])
+        ]
+        return Response(OfferSerializer(offers, many=True).data)
+
+
+urlpatterns = [
+    path("feedback", GiveFeedback.as_view(), name="api-feedback"),
+    path("feedback/preview", Preview.as_view(), name="api-feedback-preview"),
+    path("feedback/<int:pk>", Retract.as_view(), name="api-feedback-retract"),
+]

@@ -4,11 +4,13 @@ from django.urls import include, path
 
 MODULES = [
     "alerts",
+    "baseline",
     "cases",
     "episodes",
     "estate",
     "events",
     "feedback",
+    "memory",
     "schema",
 ]
 

@@ -4,6 +4,7 @@ from django.urls import include, path
 
 MODULES = [
     "alerts",
+    "baseline",
     "case",
     "entities",
     "episodes",
@@ -12,6 +13,7 @@ MODULES = [
     "feedback",
     "health",
     "mappings",
+    "memory",
     "metrics",
     "model",
     "probes",

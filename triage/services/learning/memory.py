@@ -113,10 +113,21 @@ def _lapsed(remembered: Remembered) -> bool:
 
 
 @transaction.atomic
-def edit(caller: Caller, statement: Statement, text: str, needed: int, expires_at: datetime) -> None:
+def edit(
+    caller: Caller,
+    statement: Statement,
+    text: str | None = None,
+    needed: int | None = None,
+    expires_at: datetime | None = None,
+) -> None:
+    """What is not given stays as it is."""
     caller.require(Role.LEAD)
     sql.lock_tenant(caller.tenant.pk)
-    statement, now, text = caller.access(Statement, statement.pk), timezone.now(), " ".join(text.split())
+    statement = caller.access(Statement, statement.pk)
+    was, now = statements.one(statement), timezone.now()
+    text = was.text if text is None else " ".join(text.split())
+    needed = was.needed if needed is None else needed
+    expires_at = expires_at or was.expires_at
     if statement.retired_at:
         raise Refused("A retired statement cannot be edited.")
     if not 0 < len(text) <= MOST_TEXT or not 0 < needed <= MOST_NEEDED:

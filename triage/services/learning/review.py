@@ -6,8 +6,9 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
-from triage.models import Episode, Signature
+from triage.models import Episode, Feedback, Signature
 from triage.services.learning import records
+from triage.services.learning.deeds import Deed
 from triage.services.learning.records import Judgement, Record
 
 Episodes = QuerySet[Episode] | None
@@ -22,6 +23,10 @@ class Item:
     confirmed_by: str = ""
     against: Judgement | None = None
     closed: int = 0  # the signature's episodes that a prior has closed
+
+    @property
+    def commands(self) -> list[str]:
+        return self.judgement.deed.shapes if self.judgement.deed.commands else []
 
 
 def priors(tenant: Tenant) -> list[Item]:
@@ -39,6 +44,14 @@ def priors(tenant: Tenant) -> list[Item]:
     for item in latest.values():
         item.closed = closed.get(item.signature.pk, 0)
     return _newest_first(list(latest.values()), None)
+
+
+def behind(tenant: Tenant, row: Feedback) -> QuerySet[Feedback]:
+    """Every benign verdict on the same activity, since with one withdrawn the next would make the prior."""
+    signature = row.episode.signature_id
+    said = records.of_signatures(tenant, [signature])[signature].judgements
+    alike = [j.episode for j in said if row.deed and j.deed.overlaps(Deed(**row.deed))]
+    return Feedback.objects.filter(tenant=tenant, episode__in=alike, verdict=Feedback.Verdict.BENIGN)
 
 
 def unconfirmed(tenant: Tenant, episodes: Episodes = None) -> list[Item]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from kb.memory import CODES, Code
@@ -114,6 +115,16 @@ class Remembered:
 def known(tenant: Tenant, as_of: datetime) -> QuerySet[Statement]:
     standing = Q(retired_at=None) | Q(retired_at__gt=as_of)
     return Statement.objects.filter(standing, tenant=tenant, known_at__lte=as_of)
+
+
+def listed(tenant: Tenant, state: str = "") -> list[Remembered]:
+    """As they stand now, those that need attention first."""
+    found = recall(tenant, Statement.objects.filter(tenant=tenant).order_by("-pk"), timezone.now())
+    return sorted((r for r in found if state in ("", r.state)), key=lambda r: list(STATES).index(r.state))
+
+
+def one(statement: Statement) -> Remembered:
+    return recall(statement.tenant, [statement], timezone.now())[0]
 
 
 def recall(tenant: Tenant, statements: Iterable[Statement], as_of: datetime) -> list[Remembered]:

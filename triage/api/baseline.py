@@ -1,0 +1,87 @@
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from aisoc.tenancy.api import ApiView
+from aisoc.tenancy.models import Role
+from triage.api import alerts
+from triage.services.backfill import backfill
+from triage.services.learning import baseline, consequences
+from triage.services.work import wake
+from triage.web.baseline import BENIGN_REASONS
+
+
+class GroupSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    rule = serializers.CharField(source="first.rule.title")
+    hosts = serializers.ListField(child=serializers.CharField())
+    actors = serializers.ListField(child=serializers.CharField())
+    examples = serializers.ListField(child=serializers.CharField())
+    episodes = serializers.SerializerMethodField()
+    alerts = serializers.IntegerField()
+    caution = serializers.CharField()
+
+    def get_episodes(self, group: baseline.Group) -> int:
+        return len(group.episodes)
+
+
+class BaselineSerializer(serializers.Serializer):
+    up_to = serializers.IntegerField(help_text="Send it back, so that nothing newer is cleared unseen.")
+    groups = GroupSerializer(many=True)
+
+
+class ClearingSerializer(serializers.Serializer):
+    up_to = serializers.IntegerField(min_value=0, max_value=2**62)
+    groups = serializers.ListField(child=serializers.CharField(), allow_empty=False)
+    reason = serializers.CharField(required=False, allow_blank=True, default="")
+
+    def validate_reason(self, reason: str) -> str:
+        if reason and reason not in dict(BENIGN_REASONS):
+            raise serializers.ValidationError(f"Use one of {', '.join(dict(BENIGN_REASONS))}.")
+        return reason
+
+
+class Baseline(ApiView):
+    role = Role.LEAD
+
+    @extend_schema(responses=BaselineSerializer)
+    def get(self, request: Request) -> Response:
+        """The recurring groups in the queue, largest first."""
+        up_to = baseline.mark(self.caller.tenant)
+        return Response(
+            BaselineSerializer({"up_to": up_to, "groups": baseline.groups(self.caller.tenant, up_to)}).data
+        )
+
+    @extend_schema(request=ClearingSerializer, responses=BaselineSerializer)
+    def post(self, request: Request) -> Response:
+        """Judges groups benign, and answers with those that were cleared."""
+        given = ClearingSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        data = given.validated_data
+        cleared = baseline.clear(self.caller, data["groups"], data["up_to"], data["reason"])
+        return Response(BaselineSerializer({"up_to": data["up_to"], "groups": cleared}).data)
+
+
+class Backfill(ApiView):
+    role = Role.LEAD  # it silences notifications, so a sensor's token may not
+
+    @extend_schema(
+        parameters=[alerts.ReadingSerializer],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={202: alerts.IngestedSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        """Stores old alerts as `POST /alerts` does, but they notify nobody and get no debate."""
+        result = backfill(self.caller, alerts.posted(request), self.caller.name)
+        consequences.of_backfill(self.caller.tenant)
+        wake()
+        return alerts.answer(result)
+
+
+urlpatterns = [
+    path("baseline", Baseline.as_view(), name="api-baseline"),
+    path("backfill", Backfill.as_view(), name="api-backfill"),
+]

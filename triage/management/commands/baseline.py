@@ -1,0 +1,32 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from aisoc import commands
+from aisoc.tenancy.access import Caller
+from triage.engine.words import clip, count, listing
+from triage.services.learning import baseline
+from triage.web.baseline import BENIGN_REASONS
+
+
+class Command(commands.Command):
+    help = "List the recurring groups in the queue, or clear some as benign."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--clear", nargs="+", metavar="GROUP", help="ids from the list")
+        parser.add_argument("--reason", choices=dict(BENIGN_REASONS), default="")
+        commands.add_tenant_option(parser)
+
+    def handle(self, **options: Any) -> None:
+        tenant = self.tenant(options)
+        up_to = baseline.mark(tenant)
+        groups = baseline.groups(tenant, up_to)
+        if ids := options["clear"]:
+            if unknown := set(ids) - {group.id for group in groups}:
+                raise commands.WrongCall(f"--clear: no group is {listing(sorted(unknown))}")
+            groups = baseline.clear(Caller.operator(tenant), ids, up_to, options["reason"])
+        for group in groups:
+            about = f"“{clip(group.first.rule.title, 100)}” on {listing(group.hosts)}: {count(len(group.episodes), 'episode')}"
+            lines = [f"{'cleared ' if ids else ''}{group.id}  {about}", *group.examples[:3]]
+            if group.caution:
+                lines.append(f"Caution: {group.caution}")
+            self.stdout.write("\n    ".join(map(commands.printable, lines)))

@@ -1,0 +1,93 @@
+"""The first day: backfill old alerts, then clear what recurs."""
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from aisoc.tenancy.access import Caller, page
+from aisoc.tenancy.models import Role
+from aisoc.tenancy.paging import paged
+from triage import formats
+from triage.engine.words import count
+from triage.models import Feedback
+from triage.services.backfill import backfill
+from triage.services.investigate import due
+from triage.services.learning import baseline, consequences
+from triage.services.work import wake
+from triage.web.feedback import REASONS
+
+BENIGN_REASONS = [choice for choice in REASONS if choice[0] != Feedback.Reason.CONFIRMED_ATTACK]
+
+
+class ClearForm(forms.Form):
+    reason = forms.ChoiceField(choices=[("", "None given"), *BENIGN_REASONS], required=False)
+    up_to = forms.IntegerField(widget=forms.HiddenInput, min_value=0, max_value=2**62)
+
+
+class BackfillForm(forms.Form):
+    file = forms.FileField(
+        label="Old alerts", help_text="Any supported format, plain or gzipped. Times with no zone are UTC."
+    )
+
+
+@page(Role.LEAD)
+def groups(request: HttpRequest, caller: Caller) -> HttpResponse:
+    form = ClearForm(request.POST)
+    if request.method == "POST":
+        ids = request.POST.getlist("group")
+        if not ids or not form.is_valid():
+            messages.error(request, "Tick the groups to clear first.")
+            return redirect("baseline")
+        cleared = baseline.clear(caller, ids, form.cleaned_data["up_to"], form.cleaned_data["reason"])
+        episodes = count(sum(len(group.episodes) for group in cleared), "episode")
+        messages.success(
+            request,
+            f"Cleared {episodes} in {count(len(cleared), 'group')}. Their repeats stay out of the queue.",
+        )
+        if changed := len(ids) - len(cleared):
+            messages.warning(
+                request, f"{count(changed, 'group')} had changed, and nothing in them was cleared."
+            )
+        return redirect("baseline")
+    up_to = baseline.mark(caller.tenant)
+    context = {
+        "page": paged(request, baseline.groups(caller.tenant, up_to)),
+        "form": ClearForm(initial={"up_to": up_to}),
+        "upload": BackfillForm(),
+        "due": due(caller.tenant).count(),
+    }
+    return render(request, "memory/baseline.html", context)
+
+
+@page(Role.LEAD)
+@require_POST
+def upload(request: HttpRequest, caller: Caller) -> HttpResponse:
+    form = BackfillForm(request.POST, request.FILES)
+    if not form.is_valid():
+        messages.error(request, "Choose a file that is not empty.")
+        return redirect("baseline")
+    file = form.cleaned_data["file"]
+    options = formats.Options(max_bytes=settings.AISOC_MAX_POST_MB << 20)
+    result = backfill(caller, formats.read(file.file, options), file.name)
+    consequences.of_backfill(caller.tenant)
+    wake()
+    messages.success(
+        request, f"Backfilled {count(result.accepted, 'alert')}; {result.duplicates:,} were already stored."
+    )
+    if result.rejected:
+        first = result.rejected[0]
+        messages.warning(
+            request,
+            f"{count(result.unreadable, 'record')} could not be read. Record {first.record}: {first.reason}",
+        )
+    return redirect("baseline")
+
+
+urlpatterns = [
+    path("baseline/", groups, name="baseline"),
+    path("baseline/backfill/", upload, name="backfill"),
+]
