@@ -41,7 +41,7 @@ class Feedback(Owned):
     # Empty if it had changed under the analyst, and then a benign verdict teaches nothing.
     deed = models.JSONField(default=dict)
     outcomes = models.JSONField(default=dict)  # by probe, for the tables
-    overrules = models.BooleanField(default=False)  # benign on an escalation, so it must be confirmed
+    overrules = models.BooleanField(default=False)  # benign on an escalation, or attack on a dismissal
     statement = models.ForeignKey(Statement, models.SET_NULL, null=True, related_name="sources")
 
     # What a benign verdict clears once it is trusted, so that retracting it can put that back.

@@ -238,6 +238,7 @@ def _write(
         escalated = (
             episode.disposition == Disposition.ESCALATE or episode.strong or episode.signature_id in holds
         )
+        missed = opinion.verdict == Verdict.ATTACK and episode.disposition == Disposition.DISMISS
         rows.append(
             Feedback(
                 tenant=caller.tenant,
@@ -252,7 +253,7 @@ def _write(
                 known_at=now,
                 deed=asdict(Deed.of(episode)) if clears or opinion.verdict in records.HOSTILE else {},
                 outcomes=outcomes.get(episode.investigation_id or 0, {}),
-                overrules=clears and (escalated or unread),
+                overrules=missed or (clears and (escalated or unread)),
                 cleared_hold=holds.get(episode.signature_id) if clears else None,
                 cleared_strong=clears and episode.strong,
             )

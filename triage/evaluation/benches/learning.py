@@ -99,6 +99,8 @@ def _figures(estate: Estate, runs: list[Run], alone: Run) -> dict[str, Any]:
             attack_bursts=len(estate.bursts[True]),
             attack_bursts_kept=len(bursts),
             attack_bursts_lost=len(bursts_before - bursts),
+            attack_episodes=len(estate.attacks),
+            attack_episodes_lost=len(estate.attacks & alone.kept - each.kept),
             repeats=len(repeats),
             repeats_kept=len(repeats & each.kept),
             repeats_set_aside=len(aside),

@@ -8,6 +8,7 @@ from kb.models import Statement
 from triage.engine.executor import Mark
 from triage.engine.ledger import Ledger
 from triage.engine.words import count, when
+from triage.evidence import history
 from triage.evidence.subject import Adviser, Subject
 from triage.services.learning import statements
 from triage.services.learning.alarms import Alarms
@@ -58,7 +59,9 @@ def _weigh(remembered: Remembered, subject: Subject, alarms: Alarms) -> tuple[Ma
     """What the statement means to the gate, and why it means no more."""
     code, (scope, value) = remembered.code, remembered.key
     if code.side == "attack":
-        return (Mark.HOLD, "") if subject.rare else (None, "But this rule is common on this host.")
+        # A host or a program goes on with its own work after an attack. An intruder has no such excuse.
+        usual = not subject.rare if scope in ("address", "user") else history.familiar(subject)
+        return (None, "But this activity is usual on this host.") if usual else (Mark.HOLD, "")
     if not code.side:
         return None, ""
     if remembered.against:

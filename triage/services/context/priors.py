@@ -9,7 +9,8 @@ from triage.engine.ledger import Ledger
 from triage.engine.signals import INSTRUCTION
 from triage.engine.words import when
 from triage.evidence import burst
-from triage.evidence.subject import Adviser, Subject
+from triage.evidence.past import MEMORY
+from triage.evidence.subject import RARE_HOURS, Adviser, Subject
 from triage.models import Disposition, Feedback
 from triage.services.learning import records
 from triage.services.learning.alarms import Alarms
@@ -37,11 +38,7 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
             return
         record, deed = record_of(subject.signature_id), Deed.of(subject)
         for attack in reversed(record.unanswered):
-            if (
-                attack.verdict == Verdict.ATTACK
-                and attack.expires_at > knowledge_as_of
-                and _resumes(subject, deed, attack)
-            ):
+            if attack.verdict == Verdict.ATTACK and _resumes(subject, deed, attack):
                 _write(ledger, attack, f"{_said(attack, 'an attack')}.", Mark.HOLD)
                 return
         prior, why_not = record.nearest(deed, knowledge_as_of, confirmed=True)
@@ -55,25 +52,25 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
 
 def _resumes(subject: Subject, deed: Deed, attack: Judgement) -> bool:
     """An everyday rule that once fired during an attack goes on being an everyday rule."""
-    later = deed.start >= attack.deed.start and deed.overlaps(attack.deed)
-    return later and (
-        subject.rare or deed.commands or subject.id == attack.episode or not attack.deed.dwarfs(deed)
-    )
+    began = attack.deed.start
+    if deed.start < began or not deed.overlaps(attack.deed):
+        return False
+    everyday = len(subject.past.hourly(subject.rule_id, subject.host_id, began - MEMORY, began)) >= RARE_HOURS
+    return not everyday or attack.overrules or deed.commands or subject.id == attack.episode
 
 
 def _apply(subject: Subject, ledger: Ledger, prior: Prior, why_not: str, alarms: Alarms) -> None:
     judgement = prior.judgement
     said = _said(judgement, "benign")
-    doubt = bool(why_not) and Deed.of(subject).dwarfs(judgement.deed)
     if INSTRUCTION in subject.profile.signals:
         why_not = "text in the alert tries to instruct the model"
     elif not why_not and (alarm := alarms.over(subject)):
-        why_not, doubt = alarm.sentence(subject), True
+        why_not = alarm.sentence(subject)
     elif not why_not and not prior.confirmed_by and _escalates(subject):
         why_not = "overruling an escalation takes a lead or a second analyst"
     if why_not:
-        # What is rare here was explained only by that verdict, so having seen it once must not close it.
-        marks = [Mark.HOLD] if doubt and subject.rare else []
+        # The overruled escalation would have held this, and must not now vouch for it as history.
+        marks = [Mark.HOLD] if judgement.overrules and subject.rare else []
         _write(ledger, judgement, f"{said}. That does not apply here: {why_not}.", *marks)
         return
     if prior.confirmed_by not in ("", judgement.author):

@@ -9,6 +9,8 @@ from django.db.models import Q
 from aisoc.tenancy.models import Tenant
 from triage.engine.ledger import Ledger
 from triage.engine.links import EVERYWHERE
+from triage.evidence.burst import FLOOD_ALERTS
+from triage.evidence.nearby import AFTER_A_FLOOD
 from triage.evidence.past import AFTERMATH
 from triage.evidence.subject import Subject
 from triage.models import Case, Disposition, Episode
@@ -22,12 +24,14 @@ class Alarm(NamedTuple):
     actor: str
     start: float
     end: float
+    alerts: int
     open: bool = True  # else an analyst has confirmed it as an attack
 
     def sentence(self, subject: Subject) -> str:
-        who = subject.host if self.host == subject.host_id else subject.actor
-        what = "has an open escalation" if self.open else "had a confirmed attack in the last 12 hours"
-        return f"{who} {what} (episode {self.episode})"
+        what = "an open escalation" if self.open else "a confirmed attack in the last 12 hours"
+        if self.host == subject.host_id:
+            return f"{subject.host} has {what} (episode {self.episode})"
+        return f"it is rare here, and comes with {what} on another host (episode {self.episode})"
 
 
 class Alarms:
@@ -42,19 +46,24 @@ class Alarms:
         if self.last:
             s, finished = self.last
             if finished.entries and finished.entries[-1].data.get("disposition") == Disposition.ESCALATE:
-                self.fresh[s.id] = Alarm(s.id, s.host_id, s.actor, s.start, s.end)
+                self.fresh[s.id] = Alarm(s.id, s.host_id, s.actor, s.start, s.end, s.alerts)
         self.last = subject, ledger
 
     def over(self, subject: Subject) -> Alarm | None:
         for alarm in (*self.fresh.values(), *self.stored):
             if alarm.episode == subject.id or alarm.start > subject.as_of:
                 continue
-            recent = subject.start <= alarm.end + AFTERMATH
-            if alarm.host == subject.host_id and (alarm.open or recent):
+            here = alarm.host == subject.host_id
+            if here and alarm.open:
                 return alarm
-            named = alarm.actor and alarm.actor == subject.actor and alarm.actor not in EVERYWHERE
-            if named and recent and subject.rare:
-                return alarm
+            # What is common on its host goes on during an attack too, and is no part of it.
+            if subject.start <= alarm.end + AFTERMATH and subject.rare:
+                same_actor = alarm.actor and alarm.actor == subject.actor and alarm.actor not in EVERYWHERE
+                in_flood = (
+                    alarm.open and alarm.alerts >= FLOOD_ALERTS and subject.start <= alarm.end + AFTER_A_FLOOD
+                )
+                if here or same_actor or in_flood:
+                    return alarm
         return None
 
     @cached_property
@@ -71,7 +80,7 @@ class Alarms:
         found |= dict.fromkeys(escalated, True)
         said = records.of_signatures(tenant, (episode.signature_id for episode in found), as_of)
         return [
-            Alarm(e.pk, e.host_id, e.actor, e.start, e.end, is_open)
+            Alarm(e.pk, e.host_id, e.actor, e.start, e.end, e.alert_count, is_open)
             for e, is_open in found.items()
             # Or two waiting repeats of a cleared escalation would each keep the other open.
             if not said[e.signature_id].clears(Deed.of(e), as_of, confirmed=True)
