@@ -1,0 +1,85 @@
+import io
+
+import pytest
+from django.core.exceptions import PermissionDenied
+from django.core.management import CommandError, call_command
+
+from tests.intrusion import alert, intrusion
+from tests.teaching import BENIGN, DRILL, HOUR, happen, rule_of
+from triage.models import Case, Episode, Feedback, Investigation
+from triage.services.backfill import backfill, is_backfilled, is_backfilled_case
+from triage.services.feedback import judge_episode
+from triage.services.ingest import ingest
+from triage.services.investigate import investigate_all
+from triage.services.learning import baseline
+
+
+@pytest.fixture
+def model_on(settings):
+    """Debates are only queued here, so no server is asked."""
+    settings.AISOC_MODEL, settings.AISOC_DEBATE = "some-model", "all"
+
+
+def debated():
+    return set(Investigation.objects.exclude(parent=None).values_list("episode", flat=True))
+
+
+def test_a_backfill_is_known_to_any_worker_and_gets_no_debate(tenant, operator, model_on, monkeypatch):
+    monkeypatch.setattr("triage.services.ingest.BATCH", 1)
+
+    def old():
+        yield alert("Shell", "old-01", -90 * HOUR, **DRILL)
+        ingest(tenant, [alert("Shell", "live-01", **DRILL | {"user": "other"})], "a sensor, meanwhile")
+        yield alert("Shell", "old-02", -60 * HOUR, **DRILL)
+
+    backfill(operator, old(), "old.json")
+    investigate_all(tenant)
+    episodes = list(Episode.objects.order_by("pk"))
+    assert (
+        [is_backfilled(e) for e in episodes]
+        == [is_backfilled_case(e.case) for e in episodes]
+        == [True, False, True]
+    )
+    assert debated() == {episodes[1].pk}
+    ingest(tenant, [alert("Shell", "old-02", -60 * HOUR + 60, **DRILL)], "it goes on live")
+    assert not is_backfilled(episodes[2])
+
+
+def test_a_repeat_gets_no_debate(tenant, operator, model_on):
+    first = happen(tenant, 0)
+    judge_episode(operator, first, BENIGN)
+    assert rule_of(happen(tenant, 24)) == "cleared" and debated() <= {first.pk}
+
+
+def test_the_command_backfills_and_that_explains_the_queue(tenant, tmp_path):
+    live = happen(tenant, 0, {"severity": None}, rule="Job ran")
+    path = tmp_path / "old.csv"
+    path.write_text(
+        "time,name,host\n"
+        + "".join(f"{live.start - n * 9000:.0f},Job ran,app-01\n" for n in range(1, 9))
+        + "soon,Job ran,app-01\n"
+    )
+    out = io.StringIO()
+    with pytest.raises(CommandError, match="1 record could not be read"):
+        call_command("backfill", str(path), stdout=out, stderr=io.StringIO())
+    assert live.disposition == "review" and rule_of(live) == "benign_evidence"
+    assert "8 alerts stored" in out.getvalue() and not is_backfilled(live)
+
+
+def test_the_baseline_offers_only_what_recurs_away_from_attacks(tenant, caller_as):
+    recurring = [happen(tenant, hour) for hour in (0, 5, 10)]
+    once = happen(tenant, 15, command_line="rollout --wipe")
+    intrusion(tenant, "web-01", 100 * HOUR)
+    for hour in (101, 102, 103):
+        happen(tenant, hour, host="web-01")
+    up_to = baseline.mark(tenant)
+    (group,) = baseline.groups(tenant)
+    assert group.episodes == recurring
+    late = happen(tenant, 200, host="app-02")
+    with pytest.raises(PermissionDenied):
+        baseline.clear(caller_as("analyst"), [group.id], up_to)
+    baseline.clear(caller_as("lead"), [group.id], up_to)
+    assert {row.episode for row in Feedback.objects.all()} == set(recurring)
+    assert {once.case, late.case} <= set(Case.objects.filter(status="open"))
+    assert Case.objects.get(pk=recurring[0].case_id).status == "resolved"
+    assert rule_of(happen(tenant, 300)) == "cleared"
