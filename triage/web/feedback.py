@@ -58,14 +58,15 @@ def panel(caller: Caller, subject: Case | Episode, shown: Shown) -> dict[str, An
     episodes = subject.episodes.all() if isinstance(subject, Case) else Episode.objects.filter(pk=subject.pk)
     about = subject.lead_id if isinstance(subject, Case) else subject.pk
     rows = feedback.standing(episodes).values("author", "verdict", "reason", "note", "known_at")
+    given = list(rows.annotate(episodes=Count("pk"), first=Min("pk")).order_by("-known_at")[:10])
     return {
         "form": FeedbackForm(initial={"shown": " ".join(f"{pk}:{run or ''}" for pk, run in shown.items())}),
         "action": reverse("case-feedback" if is_case else "episode-feedback", args=[subject.pk]),
         "is_case": is_case,
         "preview": reverse("feedback-preview", args=[about]) if about else "",
-        "disputed": bool(review.disputes(caller.tenant, episodes)),
-        "unconfirmed": bool(review.unconfirmed(caller.tenant, episodes)),
-        "given": rows.annotate(episodes=Count("pk"), first=Min("pk")).order_by("-known_at")[:10],
+        "disputed": bool(given and review.disputes(caller.tenant, episodes)),
+        "unconfirmed": bool(given and review.unconfirmed(caller.tenant, episodes)),
+        "given": given,
     }
 
 

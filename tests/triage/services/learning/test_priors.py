@@ -86,7 +86,7 @@ def test_a_prior_waits_while_its_host_has_an_open_escalation(tenant, analyst, cl
 
 
 def test_a_rare_repeat_stays_visible_during_a_flood_elsewhere(tenant, cleared):
-    triage(tenant, *(alert("Not found", "web-01", 24 * HOUR + n / 10, severity="low") for n in range(150)))
+    triage(tenant, *(alert("Not found", "web-01", 24 * HOUR + n / 10, severity="low") for n in range(400)))
     assert happen(tenant, 24.2).disposition != "dismiss"
     assert rule_of(happen(tenant, 27)) == "cleared"
 
