@@ -16,7 +16,7 @@ from triage.engine.tables import Tables
 from triage.engine.words import DAY
 from triage.evaluation.labels import Label
 from triage.evaluation.runs import settle
-from triage.models import Disposition, Episode
+from triage.models import Disposition, Episode, Investigation
 from triage.services import feedback, tables
 from triage.services.outcomes import Placement
 from triage.store.alerts import SETTLE
@@ -85,6 +85,9 @@ class Estate:
                 run.escalated.update(e.pk for e in queue if e.disposition == Disposition.ESCALATE)
                 if analyst:
                     self._resolve(run, day, queue, lead, wrong, seed)
+            # The product keeps an episode whose investigation crashed; a score must not.
+            if crashed := Investigation.objects.filter(tenant=self.tenant, gate_rule="failure").first():
+                raise RuntimeError(f"episode {crashed.episode_id}: {crashed.reason}")
             transaction.set_rollback(True)
         return run
 

@@ -3,17 +3,21 @@
 import sys
 from argparse import ArgumentParser
 from collections import Counter
-from functools import cache
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from django.db import transaction
+
 from aisoc.commands import WrongCall
+from aisoc.tenancy.models import Tenant
 from triage import formats
+from triage.engine.tables import Tables
 from triage.evaluation import counting
 from triage.evaluation.figures import share
 from triage.evaluation.learning import Estate, Run
-from triage.evaluation.runs import LabelledFile, observe
+from triage.evaluation.runs import LabelledFile, observe, settle
 from triage.evaluation.scratch import scratch_tenant
 from triage.services.ingest import ingest
 from triage.services.outcomes import Placement
@@ -35,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--wrong", type=float, default=5, metavar="PERCENT", help="of verdicts, in the runs with mistakes (5)"
     )
     parser.add_argument(
-        "--seeds", type=int, default=5, metavar="N", help="runs with mistakes, for each file (5)"
+        "--seeds", type=int, default=3, metavar="N", help="runs with mistakes, for each file (3)"
     )
     parser.add_argument("--no-lead", action="store_true", help="nobody confirms what the analyst overrules")
     parser.add_argument("--plot", type=Path, metavar="PATH", help="draw the noise kept per day")
@@ -48,24 +52,43 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
         raise WrongCall(f"--plot {path}: name a .png, .svg or .pdf file in a folder that exists")
     if path and not find_spec("matplotlib"):
         raise WrongCall("--plot needs matplotlib: pip install 'aisoc[bench]'")
+    scored = list(dict.fromkeys(LabelledFile.named(name) for name in options["files"]))
     counted = [LabelledFile.named(name) for name in options["count_from"] or options["files"]]
-    observed, sets = cache(observe), {}
-    for file in [LabelledFile.named(name) for name in options["files"]]:
-        others = [other for other in counted if other.estate != file.estate]
-        if not others:
+    for file in scored:
+        if all(other.estate == file.estate for other in counted):
             raise WrongCall(f"{file.path}: no file of another estate to count tables from; see --count-from")
-        tables = counting.count(counting.weighted(observed(other) for other in others))
-        print(f"Simulating {file.name}", file=sys.stderr)
-        with scratch_tenant() as tenant, file.path.open("rb") as stream:
-            placement = Placement(file.name)
-            ingest(tenant, formats.read(stream), file.name, placement.add)
-            estate = Estate(tenant, placement, file.labels(), tables)
+    observed = {file: observe(file) for file in counted if file not in scored}
+    sets: dict[str, Any] = {file.name: None for file in scored}
+    # A file is stored once, for counting and for every run. Its scratch database hides those before it.
+    with ExitStack() as opened:
+        stored = []
+        for file in scored:
+            scratch = opened.enter_context(ExitStack())
+            estate, observed[file] = _store(scratch.enter_context(scratch_tenant()), file)
+            stored.append((file, estate, scratch))
+        for file, estate, scratch in reversed(stored):
+            print(f"Simulating {file.name}", file=sys.stderr)
+            others = (observed[other] for other in counted if other.estate != file.estate)
+            estate.counted = counting.count(counting.weighted(others))
             sets[file.name] = measure(
                 estate, options["wrong"] / 100, options["seeds"], not options["no_lead"]
             )
+            scratch.close()
     if path:
         plot(sets, options["wrong"], path)
     return {"sets": sets, "pooled": {name: _pooled([its[name] for its in sets.values()]) for name in LINES}}
+
+
+def _store(tenant: Tenant, file: LabelledFile) -> tuple[Estate, counting.Observed]:
+    print(f"Reading {file.name}", file=sys.stderr)
+    placement, labels, blank = Placement(file.name), file.labels(), Tables(counting.blank())
+    with file.path.open("rb") as stream:
+        ingest(tenant, formats.read(stream), file.name, placement.add)
+    with transaction.atomic():
+        settle(tenant, blank)
+        observed = counting.examples(tenant, placement, labels)
+        transaction.set_rollback(True)
+    return Estate(tenant, placement, labels, blank), observed
 
 
 def measure(estate: Estate, wrong: float, seeds: int, lead: bool) -> dict[str, Any]:
