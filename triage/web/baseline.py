@@ -17,6 +17,7 @@ from triage.models import Feedback
 from triage.services.backfill import backfill
 from triage.services.investigate import due
 from triage.services.learning import baseline, consequences
+from triage.services.reading import options_for
 from triage.services.work import wake
 from triage.web.feedback import REASONS
 
@@ -29,9 +30,7 @@ class ClearForm(forms.Form):
 
 
 class BackfillForm(forms.Form):
-    file = forms.FileField(
-        label="Old alerts", help_text="Any supported format, plain or gzipped. Times with no zone are UTC."
-    )
+    file = forms.FileField(label="Old alerts", help_text="Any supported format, plain or gzipped.")
 
 
 @page(Role.LEAD)
@@ -71,7 +70,7 @@ def upload(request: HttpRequest, caller: Caller) -> HttpResponse:
         messages.error(request, "Choose a file that is not empty.")
         return redirect("baseline")
     file = form.cleaned_data["file"]
-    options = formats.Options(max_bytes=settings.AISOC_MAX_POST_MB << 20)
+    options = options_for(caller.tenant, settings.AISOC_MAX_POST_MB << 20)
     result = backfill(caller, formats.read(file.file, options), file.name)
     consequences.of_backfill(caller.tenant)
     wake()

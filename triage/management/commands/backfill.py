@@ -23,7 +23,8 @@ class Command(commands.Command):
 
     def handle(self, **options: Any) -> None:
         files.check_readable(options["files"])
-        tenant, reading, results = self.tenant(options), reader_options(options), []
+        tenant = self.tenant(options)
+        reading, results = reader_options(options, tenant), []
         for name in options["files"]:
             with files.opened(name) as stream:
                 results.append(backfill(Caller.operator(tenant), formats.read(stream, reading), name))

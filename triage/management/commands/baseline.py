@@ -25,7 +25,8 @@ class Command(commands.Command):
                 raise commands.WrongCall(f"--clear: no group is {listing(sorted(unknown))}")
             groups = baseline.clear(Caller.operator(tenant), ids, up_to, options["reason"])
         for group in groups:
-            about = f"“{clip(group.first.rule.title, 100)}” on {listing(group.hosts)}: {count(len(group.episodes), 'episode')}"
+            title, size = clip(group.first.rule.title, 100), count(len(group.episodes), "episode")
+            about = f"“{title}” on {listing(group.hosts)}: {size}"
             lines = [f"{'cleared ' if ids else ''}{group.id}  {about}", *group.examples[:3]]
             if group.caution:
                 lines.append(f"Caution: {group.caution}")

@@ -47,6 +47,7 @@ class Alarms:
             s, finished = self.last
             if finished.entries and finished.entries[-1].data.get("disposition") == Disposition.ESCALATE:
                 self.fresh[s.id] = Alarm(s.id, s.host_id, s.actor, s.start, s.end, s.alerts)
+        self.fresh.pop(subject.id, None)
         self.last = subject, ledger
 
     def over(self, subject: Subject) -> Alarm | None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache
 
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Max
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role, Tenant
@@ -77,11 +78,6 @@ def groups(tenant: Tenant, up_to: int | None = None) -> list[Group]:
     )
     if up_to is not None:
         queued = queued.filter(investigation__lte=up_to)
-    times = dict(
-        episodes.filter(signature__in=queued.values("signature"))
-        .values_list("signature")
-        .annotate(Count("pk"))
-    )
     alarms = list(escalated.values_list("host", "start", "end"))
     found: dict[int, Group] = {}
     for episode in queued.select_related("rule", "host", "investigation").order_by("start", "pk"):
@@ -93,22 +89,25 @@ def groups(tenant: Tenant, up_to: int | None = None) -> list[Group]:
         if not (near or profile.signals or (profile.commands and profile.more_shapes)):
             name = key(episode.rule_id, *(sorted(profile.shapes) if profile.commands else ()))
             found.setdefault(name, Group(f"{name % 2**64:016x}")).episodes.append(episode)
+    history = cache(lambda signature: _commands(tenant, signature))
     for group in found.values():
         if len(group.hosts) < RECURS:
-            group.episodes = [episode for episode in group.episodes if _recurs(episode, times)]
+            group.episodes = [e for e in group.episodes if _recurs(e, history(e.signature_id))]
     return sorted(
         (group for group in found.values() if group.episodes), key=lambda group: -len(group.episodes)
     )
 
 
-def _recurs(episode: Episode, times: dict[int, int]) -> bool:
-    if not episode.profile.get("commands"):
-        return times[episode.signature_id] >= RECURS
+def _commands(tenant: Tenant, signature: int) -> list[set[str]]:
+    """Those of each of the signature's latest episodes."""
+    latest = Episode.objects.filter(tenant=tenant, signature=signature).order_by("-end")[:200]
+    return [set(profile.get("shapes", ())) for profile in latest.values_list("profile", flat=True)]
+
+
+def _recurs(episode: Episode, history: list[set[str]]) -> bool:
     # A busy signature says nothing of one command, so count only the episodes that ran it.
-    shapes = episode.profile["shapes"].keys()
-    others = Episode.objects.filter(tenant=episode.tenant_id, signature=episode.signature_id).order_by("-end")
-    profiles = others.values_list("profile", flat=True)[:200] if times[episode.signature_id] >= RECURS else ()
-    return sum(shapes <= profile.get("shapes", {}).keys() for profile in profiles) >= RECURS
+    commands = set(episode.profile.get("shapes", ())) if episode.profile.get("commands") else set()
+    return sum(commands <= ran for ran in history) >= RECURS
 
 
 @transaction.atomic

@@ -13,6 +13,8 @@ from aisoc.tenancy.models import Role, Tenant
 from aisoc.tenancy.services import log_change
 from kb.models import Statement
 from triage.engine.gate import DISMISS_AT
+from triage.evidence.nearby import CLOSE
+from triage.evidence.past import AFTERMATH
 from triage.evidence.subject import subjects
 from triage.models import Case, Disposition, Episode, Feedback, Signature
 from triage.services.backfill import without_backfill
@@ -25,7 +27,7 @@ from triage.services.work import wake
 from triage.store import sql
 
 # Feedback cannot move the tables far, so a dismissal that was surer than this did not rest on it.
-CLOSE_CALL = (1 - DISMISS_AT) / 100
+CLOSE_CALL = (1 - DISMISS_AT) / 20
 
 
 def of_verdicts(tenant: Tenant, rows: Sequence[Feedback]) -> set[int]:
@@ -127,8 +129,9 @@ def _look_again(tenant: Tenant, rows: Iterable[Feedback], because: str) -> None:
     )
     bearing = Q(signature__in={row.episode.signature_id for row in benign}) | Q(p_attack__gte=CLOSE_CALL)
     # A cleared escalation no longer held its neighbours.
-    strong = [row.episode for row in benign if row.cleared_strong]
-    bearing |= Q(host__in={e.host_id for e in strong}) | Q(actor__in={e.actor for e in strong if e.actor})
+    if strong := [row.episode for row in benign if row.cleared_strong]:
+        period = (min(e.start for e in strong) - CLOSE, max(e.end for e in strong) + AFTERMATH)
+        bearing |= Q(end__gte=period[0], start__lte=period[1])
     suspects = set(dismissed.filter(bearing).values_list("pk", flat=True))
     for statement in Statement.objects.filter(
         tenant=tenant, pk__in={row.statement_id or 0 for row in benign}

@@ -81,8 +81,8 @@ def _said(tenant: Tenant, episodes: Episodes) -> list[tuple[Signature, Record]]:
     else:
         live = episodes.values("signature")  # type: ignore[assignment]
     said = records.load(records.known(tenant).filter(episode__signature__in=live))
-    signatures = Signature.objects.filter(tenant=tenant, pk__in=live).select_related("rule", "host")
-    return [(signature, said[signature.pk]) for signature in signatures if signature.pk in said]
+    signatures = Signature.objects.filter(tenant=tenant, pk__in=said).select_related("rule", "host")
+    return [(signature, said[signature.pk]) for signature in signatures]
 
 
 def _newest_first(items: list[Item], episodes: Episodes) -> list[Item]:
