@@ -72,12 +72,12 @@ class Briefing:
         facts = dict(entry.data.get("facts") or {})
         if entry.role == "episode":
             return self._episode(entry, facts, cap * 2)
+        notes = "".join(f", {MEANINGS[Mark(mark)]}" for mark in entry.marks if mark in MEANINGS)
         if entry.kind == "probe":
-            notes = [entry.data["status"], *(MEANINGS[Mark(m)] for m in entry.marks if m in MEANINGS)]
-            label = f"[{entry.id}] Probe {entry.data['probe']}: {', '.join(notes)}"
+            label = f"[{entry.id}] Probe {entry.data['probe']}: {entry.data['status']}{notes}"
             facts = {"arguments": entry.data.get("arguments"), **facts}
         else:
-            label = f"[{entry.id}] Advice from {entry.role}"
+            label = f"[{entry.id}] Advice from {entry.role}{notes}"
         blocks = [self.quote(label, f"{entry.text}\n{_lines(facts)}".strip(), cap)]
         for chunk in entry.data.get("chunks", []):
             text = f"{chunk['title']}\n{self.passages.get(chunk['marker'], '')}".strip()

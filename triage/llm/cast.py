@@ -1,5 +1,6 @@
 """The model cast. Each turn is a fresh prompt made from the ledger, so no role sees another's reasoning."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,15 +18,25 @@ class ModelCast:
     system = prompts.SYSTEM
 
     def __init__(
-        self, model: Model, probes: Mapping[str, Probe], passages: Mapping[str, str] | None = None
+        self,
+        model: Model,
+        probes: Mapping[str, Probe],
+        passages: Mapping[str, str] | None = None,
+        tokens: float = math.inf,
     ) -> None:
+        """Once the cast has used `tokens`, it asks for no more probes or rounds."""
+        self.spent_at = model.usage.tokens + tokens
         self.name = model.name
         self.model = model
         self.probes = probes
         self.briefing = Briefing(model.context, passages)
 
+    @property
+    def spent(self) -> bool:
+        return self.model.usage.tokens >= self.spent_at
+
     def strategist(self, ledger: Ledger, must_commit: bool) -> Request | Thesis:
-        probes = {} if must_commit else self.open_probes(ledger)
+        probes = {} if must_commit or self.spent else self.open_probes(ledger)
         task = prompts.STRATEGIST if probes else prompts.STRATEGIST_COMMITS
         parts = [
             *map(self.briefing.argument, self._last_round(ledger)),
@@ -44,6 +55,7 @@ class ModelCast:
     def judge(
         self, ledger: Ledger, thesis: Entry, challenge: Entry | None, last: bool
     ) -> Verdict | Directive:
+        last = last or self.spent
         probes = {} if last else self.open_probes(ledger)
         parts = [self.briefing.argument(entry) for entry in (thesis, challenge) if entry]
         parts += [self.briefing.catalogue(probes), prompts.JUDGE_CONCLUDES if last else prompts.JUDGE]

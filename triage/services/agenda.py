@@ -11,6 +11,7 @@ from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Tenant
 from aisoc.tenancy.services import log_change
 from triage.models import Case, Disposition, Episode, Investigation
+from triage.services.backfill import without_backfill
 from triage.store import sql
 
 ASKED = "Waiting for the model: an analyst asked for this debate."
@@ -149,6 +150,7 @@ def _leading(tenant: Tenant, cases: set[int]) -> list[int]:
 def _add(tenant: Tenant, counted_ids: Iterable[int], reason: str) -> None:
     fresh = Investigation.objects.filter(tenant=tenant, pk__in=counted_ids, debates=None)
     fresh = fresh.exclude(gate_rule="cleared")  # a person has judged this very activity
+    fresh = fresh.filter(episode__in=without_backfill(Episode.objects.filter(pk__in=fresh.values("episode"))))
     Investigation.objects.bulk_create(
         _pending(counted, reason) for counted in fresh.order_by("pk") if debatable(counted)
     )

@@ -92,7 +92,7 @@ def hold(investigation: Investigation, ledger: Ledger, model: Model) -> Entry:
     markers = {chunk["chunk_id"]: chunk["marker"] for chunk in ledger.citations()}
     passages = {markers[pk]: passage.text for pk, passage in chunks_by_id(tenant, markers).items()}
     limits = Limits(settings.AISOC_CALLS_PER_ROUND, settings.AISOC_ROUNDS)
-    cast = ModelCast(model, executor.probes, passages)
+    cast = ModelCast(model, executor.probes, passages, settings.AISOC_DEBATE_TOKENS)
     return debate(cast, ledger, lambda move: controller.probe(move.probe, move.arguments), limits)
 
 

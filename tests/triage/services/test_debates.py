@@ -21,6 +21,7 @@ from tests.scripted import MockOllama, ScriptedModel, reply_for
 from triage.llm import configured, failures
 from triage.models import Case, Episode, Investigation
 from triage.services import agenda, debates, leases
+from triage.services.backfill import backfill
 from triage.services.investigate import investigate_all, make_due
 from triage.services.show import describe
 from triage.store import ledgers
@@ -70,6 +71,13 @@ def test_what_is_queued(tenant, play, settings, mode, percent, dismissals, escal
     settings.AISOC_DEBATE, settings.AISOC_DEBATE_AUDIT_PERCENT = mode, percent
     triage(tenant, routine() + intrusion())
     assert (queued(tenant).count("dismiss"), queued(tenant).count("escalate")) == (dismissals, escalations)
+
+
+def test_backfilled_history_is_not_debated(tenant, operator, play):
+    play("attack")
+    backfill(operator, intrusion(), "last year")
+    triage(tenant, intrusion(9, "web-02"))
+    assert [debate.episode.host.name for debate in debates.waiting()] == ["web-02"]
 
 
 def test_only_the_leading_episodes_of_a_growing_case_are_queued(tenant, play):
