@@ -14,7 +14,8 @@ from triage.api.estate import reading_options
 from triage.formats import read_events
 from triage.services.events import ingest_events
 from triage.services.work import wake
-from triage.web.events import EVENTS, EventFilters, with_content
+from triage.web.alerts import with_content
+from triage.web.events import EVENTS, EventFilters
 
 
 class EventSerializer(AlertSerializer):

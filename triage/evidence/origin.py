@@ -90,7 +90,7 @@ def _trace(deed: Event) -> Result:
     elif deed.user and not is_machine(deed.user):
         said.append("No stored event shows how that session logged on.")
     if deed.kind != PROCESS and (command := _command_for(deed)):
-        said.append(f"The command ran on {command.host.name}: “{clip(command.command, 160)}”.")
+        said.append(f"The command ran on {command.host.name} ({_id(command)}).")
         cited.append(command)
         remote |= command.host_id != deed.host_id and _names_host(command, deed)
     marks, meaning = _judge(deed, remote)

@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -15,8 +14,7 @@ from aisoc.tenancy.paging import paged
 from triage.evidence import events
 from triage.evidence.origin import LOGON_TYPES
 from triage.models.events import Event
-from triage.store import blocks
-from triage.web.alerts import Shown
+from triage.web.alerts import with_content
 
 EVENTS = Event.objects.select_related("host").order_by("-time", "-pk")
 MOMENT = forms.DateTimeInput({"type": "datetime-local"})
@@ -40,11 +38,6 @@ class EventFilters(django_filters.FilterSet):
         return rows.filter(**{"time__gte" if name == "since" else "time__lte": moment.timestamp()})
 
 
-def with_content(caller: Caller, rows: Iterable[Any]) -> list[Shown]:
-    stored = list(rows)
-    return [Shown(*pair) for pair in zip(stored, blocks.load(caller.tenant, stored), strict=True)]
-
-
 @page(Role.ANALYST)
 def search(request: HttpRequest, caller: Caller) -> HttpResponse:
     stored = EVENTS.filter(tenant=caller.tenant)
@@ -61,7 +54,7 @@ def search(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 @page(Role.ANALYST)
 def event(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
-    stored = caller.access(Event, pk)
+    stored: Any = caller.access(Event, pk)  # placed in a block as an alert is
     context = {
         "event": stored,
         "shown": with_content(caller, [stored])[0],

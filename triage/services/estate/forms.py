@@ -125,11 +125,13 @@ class AssetForm(RecordForm):
     name = forms.CharField(max_length=240)
     addresses = Several(an_address, help_text="Fixed addresses only.")
     aliases = Several(a_name, help_text="Its other names.")
-    roles = Several(lambda role: role.lower()[:80], help_text="Such as web, database, domain controller.")
+    roles = Several(
+        lambda role: role.lower()[:80], help_text="Such as web or database. Separate them with commas."
+    )
     exposure = Exposure(
         choices=[("", "Not stated"), ("internet", "Internet"), ("internal", "Internal")],
         required=False,
-        help_text="Failed attempts from the internet on an exposed host go to the daily digest.",
+        help_text="Internet or internal. Failed attempts from outside on the first go to the digest.",
         error_messages={"invalid_choice": "“%(value)s” is not an exposure: use internet or internal."},
     )
 
