@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
-from triage.api.alerts import AlertSerializer, IngestedSerializer, ReadingSerializer, _body
+from triage.api.alerts import AlertSerializer, IngestedSerializer, ReadingSerializer, _body, answer
 from triage.api.estate import reading_options
 from triage.formats import read_events
 from triage.services.events import ingest_events
@@ -46,10 +46,7 @@ class Events(ApiList):
         result = ingest_events(self.caller.tenant, records, self.caller.name)
         if result.accepted:
             wake()
-        answer = dict(IngestedSerializer(result).data)
-        if unlisted := result.unreadable - len(result.rejected):
-            answer["more_rejected"] = unlisted
-        return Response(answer, status=202)
+        return answer(result)
 
 
 urlpatterns = [path("events", Events.as_view(), name="api-events")]

@@ -50,6 +50,8 @@ class Controller:
         for entry in executor.ledger.of("probe"):
             controller._note(entry.data)
             controller._keep(entry)
+        # Events may have been stored since, so an open question may be asked once more.
+        controller.answers = [e for e in controller.answers if e.data["probe"] in tables.likelihood]
         return controller
 
     @property

@@ -13,6 +13,7 @@ from triage.evidence.catalogue import executor_for
 from triage.formats.times import iso
 from triage.models import Episode, Investigation
 from triage.models.events import Event
+from triage.services.probing import run_probe
 
 ROUTINE = "\\Microsoft\\Windows\\UpdateOrchestrator\\Schedule Scan"
 UPDATE = windows(20, 4702, SubjectUserName="DESK-02$", SubjectLogonId="0x3e7", TaskName=ROUTINE)
@@ -214,3 +215,11 @@ def test_the_recorded_remote_task(tenant, form):
     assert send_events(tenant, *records).accepted == 1041
     entry = assert_cites(tenant, "Security 4698", "Security 4624", "Sysmon 1")
     assert made["SubjectUserName"] in entry.text
+
+
+def test_an_analyst_may_repeat_a_search_once_events_have_come(tenant, operator):
+    send(tenant, as_row("Disk almost full"))
+    asked = ("events", {"text": "helpdesk"})
+    assert run_probe(operator, episode(tenant), *asked)[1].data["status"] == "empty"
+    send_events(tenant, LOGON)
+    assert run_probe(operator, episode(tenant), *asked)[1].data["status"] == "found"
