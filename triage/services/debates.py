@@ -170,7 +170,11 @@ class _Run:
         """The last entries are stored with the verdict, so a ledger is never closed twice."""
         row = self.row
         latest = [entry.data["p_attack"] for entry in closing if "p_attack" in entry.data][-1]
-        row.p_attack = self.counted.p_attack if authority == Authority.NONE else latest
+        row.p_attack = (
+            self.counted.p_attack
+            if authority == Authority.NONE
+            else counted_decision(closing).p_attack(latest)
+        )
         decision.record(
             closing, authority=authority.value, p_attack=row.p_attack, prompts=prompts.VERSION, **notes
         )
