@@ -52,7 +52,8 @@ def load_table(archive: ZipFile, model: type[Model]) -> None:
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
+            cursor.executemany(insert, rows)  # type: ignore[arg-type]  # it streams an iterator
 
 
 def _rows(lines: Iterator[str], fields: list[Field]) -> Iterator[list[Any]]:
@@ -85,7 +86,7 @@ def _reader(field: Field) -> Callable[[str], object] | None:
 
 
 def _fields(model: type[Model]) -> list[Any]:
-    return [field for field in model._meta.local_concrete_fields if not field.generated]  # type: ignore[attr-defined]
+    return [field for field in model._meta.local_concrete_fields if not field.generated]
 
 
 def _member(model: type[Model]) -> str:

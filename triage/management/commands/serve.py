@@ -51,6 +51,8 @@ class Command(commands.Command):
 
 def _options() -> dict[str, Any]:
     options: dict[str, Any] = {"ident": "aisoc", "asyncore_use_poll": True, "connection_limit": 500}
+    # Above the API's own limit, whose refusal says what to do.
+    options["max_request_body_size"] = max(2**30, 2 * settings.AISOC_MAX_POST_MB * 2**20)
     if settings.AISOC_TRUSTED_PROXY:
         options["trusted_proxy"] = settings.AISOC_TRUSTED_PROXY
         options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}
