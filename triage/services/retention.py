@@ -1,9 +1,9 @@
-"""Removes old alerts and ledgers. Episodes, verdicts, cases, feedback and the history counts stay."""
+"""Removes old alerts, events and ledgers. Episodes, verdicts, cases and the history counts stay."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import transaction
@@ -25,11 +25,13 @@ from triage.models import (
     RejectedRecord,
     StoredAlert,
 )
+from triage.models.events import Event
 from triage.store import blocks, sql
 
 # Each batch is one short transaction, so that ingest and triage go on meanwhile.
 LEDGERS_A_BATCH = 500
 BLOCKS_A_BATCH = 25
+EVIDENCE_REACH = 24 * 3600.0
 T = TypeVar("T")
 
 
@@ -38,6 +40,7 @@ class Pruned:
     alerts: int = 0
     ledgers: int = 0
     unreadable_records: int = 0
+    events: int = 0
 
 
 def prune_as_set(tenant: Tenant) -> None:
@@ -47,7 +50,7 @@ def prune_as_set(tenant: Tenant) -> None:
 
 def preview(tenant: Tenant, days: int) -> Pruned:
     cutoff = _cutoff(days)
-    return Pruned(*(rows(tenant, cutoff).count() for rows in (_alerts, _ledgers, _unreadable)))
+    return Pruned(*(rows(tenant, cutoff).count() for rows in (_alerts, _ledgers, _unreadable, _events)))
 
 
 def prune(caller: Caller, days: int) -> Pruned:
@@ -56,8 +59,8 @@ def prune(caller: Caller, days: int) -> Pruned:
         try:
             for ids in _batches(list(_ledgers(tenant, cutoff).values_list("pk", flat=True)), LEDGERS_A_BATCH):
                 pruned.ledgers += _prune_ledgers(tenant, cutoff, ids)
-            for spans in _batches(_expiring_blocks(tenant, cutoff), BLOCKS_A_BATCH):
-                pruned.alerts += _prune_blocks(tenant, cutoff, spans)
+            pruned.alerts = _prune_records(tenant, _alerts(tenant, cutoff))
+            pruned.events = _prune_records(tenant, _events(tenant, cutoff))
             pruned.unreadable_records = _unreadable(tenant, cutoff).delete()[0]
         finally:
             if pruned != Pruned():
@@ -82,7 +85,22 @@ def _expired(tenant: Tenant, cutoff: datetime) -> QuerySet[Episode]:
 
 
 def _alerts(tenant: Tenant, cutoff: datetime) -> QuerySet[StoredAlert]:
-    return StoredAlert.objects.filter(tenant=tenant, episode__in=_expired(tenant, cutoff))
+    # Asked row by row, so that a batch does not list every episode that ever expired.
+    expired = _expired(tenant, cutoff).filter(pk=OuterRef("episode"))
+    return StoredAlert.objects.filter(Exists(expired), tenant=tenant, time__lt=cutoff.timestamp())
+
+
+def _events(tenant: Tenant, cutoff: datetime) -> QuerySet[Event]:
+    near = Episode.objects.filter(
+        Q(due_at__isnull=False)
+        | Q(case__status__in=Case.ACTIVE)
+        | Q(investigation__knowledge_as_of__gte=cutoff),
+        host=OuterRef("host"),
+        end__range=(OuterRef("time") - EVIDENCE_REACH, OuterRef("time") + 2 * EVIDENCE_REACH),
+    )
+    old = Event.objects.filter(~Exists(near), tenant=tenant, time__lt=cutoff.timestamp())
+    # A task or service may first raise an alert long after it was installed.
+    return old.exclude(kind__in=(Event.Kind.TASK, Event.Kind.SERVICE))
 
 
 def _ledgers(tenant: Tenant, cutoff: datetime) -> QuerySet[Investigation]:
@@ -104,26 +122,26 @@ def _prune_ledgers(tenant: Tenant, cutoff: datetime, candidates: Sequence[int]) 
     return Investigation.objects.filter(pk__in=ids).update(pruned_at=timezone.now())
 
 
-def _expiring_blocks(tenant: Tenant, cutoff: datetime) -> list[tuple[int, float, float]]:
-    """Each with its first and last time, by which its alerts are found: `block` has no index."""
-    sharing = StoredAlert.objects.filter(tenant=tenant, block__in=_alerts(tenant, cutoff).values("block"))
+def _prune_records(tenant: Tenant, expired: QuerySet[Any]) -> int:
+    """Alerts or events, by block. A block's rows are found by its times, since `block` has no index."""
+    sharing = expired.model.objects.filter(tenant=tenant, block__in=expired.values("block"))
     spans = sharing.values("block").annotate(first=Min("time"), last=Max("time")).order_by("first")
-    return list(spans.values_list("block", "first", "last"))
+    batches = _batches(list(spans.values_list("block", "first", "last")), BLOCKS_A_BATCH)
+    return sum(_prune_blocks(tenant, expired, batch) for batch in batches)
 
 
 @transaction.atomic
-def _prune_blocks(tenant: Tenant, cutoff: datetime, spans: Sequence[tuple[int, float, float]]) -> int:
-    """Alerts that stay move to new blocks, so that nothing of an expired one lingers beside them."""
+def _prune_blocks(tenant: Tenant, expired: QuerySet[Any], spans: Sequence[tuple[int, float, float]]) -> int:
+    """Records that stay move to new blocks, so that nothing of an expired one lingers beside them."""
     sql.lock_tenant(tenant.pk)
     ids, firsts, lasts = zip(*spans, strict=True)
-    stored = StoredAlert.objects.filter(tenant=tenant, time__range=(min(firsts), max(lasts)), block__in=ids)
-    expired = _expired(tenant, cutoff).filter(pk__in=stored.values("episode"))
-    removed = stored.filter(episode__in=expired).delete()[0]
-    staying = list(stored.order_by("time"))
+    within = Q(tenant=tenant, time__range=(min(firsts), max(lasts)), block__in=ids)
+    removed = expired.filter(within).delete()[0]
+    staying = list(expired.model.objects.filter(within).order_by("time"))
     places = blocks.write(tenant.pk, blocks.load(tenant, staying))
     sql.each(
-        "UPDATE triage_storedalert SET block_id = %s, position = %s WHERE id = %s",
-        [(*place, alert.pk) for place, alert in zip(places, staying, strict=True)],
+        f"UPDATE {expired.model._meta.db_table} SET block_id = %s, position = %s WHERE id = %s",
+        [(*place, record.pk) for place, record in zip(places, staying, strict=True)],
     )
     Block.objects.filter(tenant=tenant, pk__in=ids).only("pk").delete()
     return removed

@@ -20,6 +20,7 @@ from triage.models import (
     Signature,
     StoredAlert,
 )
+from triage.models.events import Event
 from triage.services import retention, work
 from triage.services.audit import audit
 from triage.services.ingest import ingest
@@ -144,6 +145,24 @@ def test_what_was_pruned_still_has_its_pages(old, operator, client_as, api_as):
     assert "Retention removed" in client.get(f"/episodes/{episode.pk}/").text
     assert client.get(f"/cases/{episode.case_id}/").status_code == 200
     assert api.get(f"/api/v1/episodes/{episode.pk}").status_code == 200
+
+
+def test_old_events_go_unless_an_open_case_or_a_later_alert_may_need_them(old, operator):
+    tenant, now = operator.tenant, timezone.now().timestamp()
+    times = {
+        "beside the attack": START + 29 * HOUR,
+        "recent": now,
+        "task": START - 99 * HOUR,
+        "old": START - 99 * HOUR,
+    }
+    events = [alert(time, name, host="shop-01") for name, time in times.items()]
+    host = Episode.objects.get(rule__title="Shell").host
+    for event, (block, position) in zip(events, blocks.write(tenant.pk, events), strict=True):
+        place = {"block_id": block, "position": position, "identity": event.fingerprint}
+        kind = Event.Kind.TASK if event.rule == "task" else ""
+        Event.objects.create(tenant=tenant, host=host, time=event.time, kind=kind, **place)
+    assert retention.prune(operator, 30).events == 1
+    assert blocks.load(tenant, list(Event.objects.order_by("pk"))) == events[:3]
 
 
 def test_work_that_waits_keeps_its_episode(old, operator):

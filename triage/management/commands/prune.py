@@ -24,6 +24,6 @@ class Command(commands.Command):
         tenant = self.tenant(options)
         gone = retention.preview(tenant, days) if dry_run else retention.prune(Caller.operator(tenant), days)
         self.stdout.write(
-            f"{'Would remove' if dry_run else 'Removed'} {gone.alerts:,} alerts, {gone.ledgers:,} ledgers "
-            f"and {gone.unreadable_records:,} unreadable records from {tenant}."
+            f"{'Would remove' if dry_run else 'Removed'} {gone.alerts:,} alerts, {gone.events:,} events, "
+            f"{gone.ledgers:,} ledgers and {gone.unreadable_records:,} unreadable records from {tenant}."
         )
