@@ -77,8 +77,12 @@ document.addEventListener("click", (event) => {
 });
 reasons.addEventListener("close", () => {
   if (!reasons.returnValue) return;
-  asking.form.elements.reason.value = reasons.returnValue;
-  asking.form.requestSubmit(asking);
+  const { reason } = asking.form.elements;
+  reason.value = reasons.returnValue;
+  if (!asking.form.querySelector("#remember")) return asking.form.requestSubmit(asking);
+  // This form shows what it would remember, which the analyst must see before confirming.
+  reason.dispatchEvent(new Event("change", { bubbles: true }));
+  asking.focus();
 });
 
 const MOVES = {

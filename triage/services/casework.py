@@ -184,10 +184,10 @@ def undo(caller: Caller) -> str:
         return f"Withdrew your verdict on {count(withdrawn, 'episode')}."
     if action is None:
         raise Refused("You have done nothing in the last hour that can be undone.")
-    together = list(actions.filter(at=action.at))
-    actions.filter(at=action.at).update(undone_at=timezone.now())
     if not action.undo:
         raise Refused("A merge, split or reopening cannot be undone. Split or merge the case instead.")
+    together = list(actions.filter(at=action.at))
+    actions.filter(at=action.at).update(undone_at=timezone.now())
     undone = sum(_take_back(caller, each) for each in together)
     log_change(caller, "case.undo", f"case {action.case_id}", kind=action.kind, cases=undone)
     kept = f" {count(len(together) - undone, 'case')} had changed since." if undone < len(together) else ""

@@ -108,8 +108,8 @@ class Line:
         for link in self.entry.data.get("links", []):
             with suppress(NoReverseMatch):
                 found.append((link["text"], reverse(link["name"], args=link.get("args", []))))
-        for event in self.entry.data.get("facts", {}).get("events", []):
-            with suppress(NoReverseMatch):
+        with suppress(NoReverseMatch, KeyError, TypeError):  # another probe's `events` may be anything
+            for event in self.entry.data["facts"]["events"]:
                 found.append((event["title"], reverse("event", args=[event["id"]])))
         return found
 

@@ -36,7 +36,10 @@ def test_a_queue_is_cleared_by_keyboard_alone(page_as, tenant):
     expect(page.locator(".comment")).to_contain_text("a fast bug")
     press(page, "n")
     assert page.url.endswith(f"/cases/{second.pk}/")
-    press(page, "b", "2")
+    page.keyboard.press("b")
+    with page.expect_response("**/preview/**"):
+        page.keyboard.press("2")
+    press(page, "b")
     press(page, "j", "j", "f")
     press(page, "z")
     expect(page.locator("tr[data-row]")).to_have_count(2)
@@ -55,6 +58,7 @@ def test_a_queue_is_cleared_by_keyboard_alone(page_as, tenant):
 def test_one_key_confirms_what_the_model_found_benign(page_as, tenant):
     intrusion(tenant)
     Investigation.objects.update(gate_rule="model_benign")
+    Episode.objects.update(disposition="review")
     Case.objects.update(urgency=-0.5)
     page = page_as("analyst")
     page.goto("/cases/")
@@ -119,6 +123,20 @@ def test_markup_stays_text_and_axe_finds_nothing_serious(page_as, tenant):
             page.emulate_media(color_scheme="dark")
             assert serious(page, runOnly=["color-contrast"]) == [], url
             page.emulate_media(color_scheme="light")
+
+
+def test_every_page_in_the_sidebar_passes_axe(page_as, tenant):
+    intrusion(tenant)
+    page = page_as("admin")
+    page.goto("/account/")
+    urls = (
+        page.get_by_role("navigation", name="Main")
+        .get_by_role("link")
+        .evaluate_all("all => all.map(a => a.href)")
+    )
+    found = {url: (page.goto(url).status, serious(page)) for url in ["/account/", *urls[2:]]}
+    assert len(found) > 5
+    assert {url: result for url, result in found.items() if result != (200, [])} == {}
 
 
 def serious(page, **options):

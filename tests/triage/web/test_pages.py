@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from tests.intrusion import alert, intrusion
 from triage.engine.debate import Thesis, record
-from triage.models import Episode, Feedback, Investigation
+from triage.models import Episode, Feedback, Investigation, LedgerEntry
 from triage.services.ingest import ingest
 from triage.store import ledgers
 from triage.templatetags import figures
@@ -83,6 +83,19 @@ def test_an_episode_waits_visibly(client_as, tenant):
     assert "waiting to be investigated" in client.get(f"/episodes/{episode.pk}/").text
     assert client.get(f"/episodes/{episode.pk}/?version=", headers={"HX-Request": "true"}).status_code == 204
     assert soup(client.get("/episodes/?disposition=waiting")).select_one("tbody .badge").text == "Waiting"
+
+
+def test_a_crashed_or_pruned_investigation_still_has_its_pages(client_as, tenant, monkeypatch):
+    pruned = intrusion(tenant)
+    LedgerEntry.objects.all().delete()
+    Investigation.objects.update(pruned_at=timezone.now())
+    monkeypatch.setattr("triage.services.investigator.conclude", lambda *_: 1 / 0)
+    crashed = intrusion(tenant, "web-02", 86400)
+    client = client_as("analyst")
+    for case, words in ((pruned, "Retention removed"), (crashed, "needs a person")):
+        for url in (f"/cases/{case.pk}/", f"/episodes/{case.lead_id}/", f"/episodes/{case.lead_id}/probe/"):
+            assert words in client.get(url, follow=True).text
+        assert client.get(f"/cases/{case.pk}/export.md").status_code == 200
 
 
 def test_a_refused_verdict_keeps_its_note(client_as, tenant):

@@ -159,6 +159,13 @@ def test_merge_split_and_reopen(analyst, tenant, cases):
     assert list(reopened.episodes.all()) == [dismissed] and reopened.pk in listed(analyst)
 
 
+def test_a_split_survives_more_alerts(analyst, tenant):
+    case = intrusion(tenant)
+    apart = act(analyst, [case.lead], url="/episodes/act/", split=case.pk).context["case"]
+    triage(tenant, alert("Another shell", "web-01", 200, user="www-web-01", command_line=SHELL))
+    assert listed(analyst) == {case.pk, apart.pk}
+
+
 def test_an_outsider_or_a_sensor_changes_and_reads_nothing(client_as, analyst, other_tenant, cases):
     case = cases[0]
     reads = [
