@@ -38,7 +38,7 @@ services:
 
   worker:
     <<: *aisoc
-    command: [worker, --only, triage, jobs]
+    command: [worker, --only, triage, jobs, evaluation]
     healthcheck:
       <<: *slowly
       test: [CMD, aisoc, doctor, redis, triage-queue]

@@ -30,6 +30,68 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Skill",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=80)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SkillVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("definition", models.JSONField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("draft", "Draft"),
+                            ("backtested", "Backtested"),
+                            ("active", "Active"),
+                            ("retired", "Retired"),
+                        ],
+                        default="draft",
+                        max_length=10,
+                    ),
+                ),
+                ("author", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("known_at", models.DateTimeField(null=True)),
+                ("activated_by", models.CharField(blank=True, max_length=200)),
+                ("override", models.TextField(blank=True)),
+                ("retired_at", models.DateTimeField(null=True)),
+                (
+                    "skill",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="versions", to="kb.skill"
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Statement",
             fields=[
                 (
@@ -170,6 +232,20 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="document",
             index=models.Index(fields=["tenant", "source"], name="documents_by_source"),
+        ),
+        migrations.AddConstraint(
+            model_name="skill",
+            constraint=models.UniqueConstraint(fields=("tenant", "name"), name="one_skill_a_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="skillversion",
+            constraint=models.UniqueConstraint(fields=("skill", "number"), name="one_skill_version_a_number"),
+        ),
+        migrations.AddConstraint(
+            model_name="skillversion",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "active")), fields=("skill",), name="one_active_skill_version"
+            ),
         ),
         migrations.AddConstraint(
             model_name="statement",

@@ -1,4 +1,5 @@
 from kb.models.memory import Revision, Statement
 from kb.models.runbooks import Chunk, Document, Kind, Version
+from kb.models.skills import Skill, SkillVersion
 
-__all__ = ["Chunk", "Document", "Kind", "Revision", "Statement", "Version"]
+__all__ = ["Chunk", "Document", "Kind", "Revision", "Skill", "SkillVersion", "Statement", "Version"]

@@ -11,7 +11,9 @@ MODULES = [
     "events",
     "feedback",
     "memory",
+    "replays",
     "schema",
+    "skills",
 ]
 
 urlpatterns = [path("", include(f"triage.api.{module}")) for module in MODULES]

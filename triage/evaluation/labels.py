@@ -1,11 +1,15 @@
 """Label files: CSV with `record` and `label`, and optionally `time`, `step`, `burst` and `twin`."""
 
-import csv
-import gzip
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
+
+from triage.formats import tables
+from triage.formats.records import BadRecord, Options
+from triage.formats.source import Source
+from triage.formats.times import read_time
 
 LABELS = ("attack", "benign", "unknown")
+TWINS = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("", "0", "false", "no"), False)
 
 
 class Label(NamedTuple):
@@ -22,7 +26,7 @@ class Label(NamedTuple):
 
 
 class BadLabels(ValueError):
-    """Its text names the file, the line and the cause."""
+    """Its text names the file, the row and the cause."""
 
 
 def beside(alerts: Path) -> Path:
@@ -32,27 +36,54 @@ def beside(alerts: Path) -> Path:
 
 def read_labels(path: Path) -> dict[int, Label]:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(
-            path, "rt", newline="", encoding="utf-8-sig"
-        ) as lines:
-            rows = csv.DictReader(lines)
-            rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
-            if not {"record", "label"} <= set(rows.fieldnames):
-                raise BadLabels(f"{path}: the header needs the columns record and label")
-            labels = (_label(row, f"{path}: line {rows.line_num}") for row in rows)
-            return {label.record: label for label in labels}
-    except (OSError, EOFError, UnicodeError, csv.Error) as error:
-        raise BadLabels(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+        with path.open("rb") as stream:
+            return labels_in(stream, str(path))
+    except OSError as error:
+        raise BadLabels(f"{path}: {error.strerror}") from error
 
 
-def _label(row: dict[str, str], place: str) -> Label:
-    label = (row["label"] or "").strip().lower()
+def labels_in(stream: BinaryIO, name: str, max_bytes: int | None = None) -> dict[int, Label]:
+    """Read as a table of alerts is, so any encoding and delimiter will do. One bad row refuses the file."""
+    source = Source(stream, max_bytes)
+    header = _header(source.head(tables.HEADER_WITHIN))
+    if header is None:
+        raise BadLabels(f"{name}: {source.fault or 'the header needs the columns record and label'}")
+    labels: dict[int, Label] = {}
+    for row, (cells, _) in enumerate(tables.rows(source, header), 1):
+        try:
+            if isinstance(cells, BadRecord):
+                raise cells
+            label = _label(dict(zip(header.names, map(str.strip, cells), strict=False)))
+            if labels.setdefault(label.record, label) != label:
+                raise ValueError(f"record {label.record} already has another label")
+        except ValueError as error:
+            raise BadLabels(f"{name}: row {row} under the header: {error}") from error
+    if source.fault:
+        raise BadLabels(f"{name}: {source.fault}")
+    return labels
+
+
+def _header(lines: list[str]) -> tables.Header | None:
+    for number, line in enumerate(lines):
+        for delimiter in tables.DELIMITERS:
+            names = [cell.strip(' "#\ufeff\xa0').lower() for cell in line.split(delimiter)]
+            if {"record", "label"} <= set(names):
+                return tables.Header(number, delimiter, names)
+    return None
+
+
+def _label(row: dict[str, str]) -> Label:
+    label, twin = row["label"].lower(), row.get("twin", "").lower().removesuffix(".0")
     if label not in LABELS:
-        raise BadLabels(f"{place}: the label {label!r} is not one of {', '.join(LABELS)}")
-    try:
-        record, time = int(row["record"]), float(row["time"]) if row.get("time") else None
-    except (ValueError, TypeError) as error:
-        raise BadLabels(f"{place}: record and time must be numbers") from error
-    return Label(
-        record, time, label, row.get("step") or "", row.get("burst") or f"#{record}", row.get("twin") == "1"
-    )
+        raise ValueError(f"the label {label[:40]!r} is not one of {', '.join(LABELS)}")
+    if twin not in TWINS:
+        raise ValueError(f"twin is {twin[:40]!r}; write 1 or 0")
+    number = row["record"].removesuffix(".0")
+    if not number.isdecimal() or (record := int(number)) < 1:
+        raise ValueError(f"the record {number[:40]!r} is not a whole number from 1")
+    time = _time(row["time"]) if row.get("time") else None
+    return Label(record, time, label, row.get("step", ""), row.get("burst") or f"#{record}", TWINS[twin])
+
+
+def _time(text: str) -> float:
+    return float(text) if text.isdecimal() and len(text) <= 10 else read_time(text, Options())

@@ -62,7 +62,22 @@ def _run_jobs() -> bool:
     return False
 
 
-QUEUES: dict[str, Callable[[], bool]] = {"triage": _investigate, "model": _debate, "jobs": _run_jobs}
+def _evaluate() -> bool:
+    """One backtest or replay at a time, or long ones would fill every worker process."""
+    with lock("evaluation", wait=False) as held:
+        if not held:
+            return False
+        worked = bool(import_string("triage.evaluation.jobs.run_next")())
+        _heartbeat("evaluation", "")
+        return worked
+
+
+QUEUES: dict[str, Callable[[], bool]] = {
+    "triage": _investigate,
+    "model": _debate,
+    "jobs": _run_jobs,
+    "evaluation": _evaluate,
+}
 
 
 def _in_turn(tenants: Iterable[Tenant], turn: Callable[[Tenant], object]) -> tuple[bool, str]:
@@ -98,8 +113,8 @@ def _heartbeat(queue: str, error: str) -> None:
 
 def is_busy(queue: str) -> bool:
     """Whether a long step is under way, during which the queue has no heartbeat."""
-    if queue == "jobs":
-        with lock("jobs", wait=False) as free:
+    if queue in ("jobs", "evaluation"):
+        with lock(queue, wait=False) as free:
             return not free
     return queue == "model" and debates.waiting().filter(lease_until__gt=timezone.now()).exists()
 
@@ -134,7 +149,7 @@ def broker() -> Any:
 
 def start_threads() -> None:
     """The embedded mode's workers. They may die with the process, since work is committed whole."""
-    for queue in ["triage", "jobs", *["model"] * settings.AISOC_DEBATE_CONCURRENCY]:
+    for queue in ["triage", "jobs", "evaluation", *["model"] * settings.AISOC_DEBATE_CONCURRENCY]:
         threading.Thread(target=_keep_working, args=[queue], name=queue, daemon=True).start()
 
 

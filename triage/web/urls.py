@@ -18,6 +18,8 @@ MODULES = [
     "model",
     "probes",
     "queue",
+    "replay",
+    "skills",
 ]
 
 urlpatterns = [path("", include(f"triage.web.{module}")) for module in MODULES]

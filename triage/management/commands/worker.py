@@ -23,7 +23,7 @@ class Command(commands.Command):
             nargs="+",
             choices=ROLES,
             default=ROLES,
-            help="counted verdicts, debates, periodic jobs, or the clock that sweeps for all three",
+            help="counted verdicts, debates, periodic jobs, backtests and replays, or the clock that sweeps",
         )
         parser.add_argument("--concurrency", type=int, help="processes; by default, enough for each queue")
 
@@ -42,7 +42,7 @@ class Command(commands.Command):
         if not queues:
             app.Beat(quiet=True).run()
             return
-        processes = {"triage": 2, "model": settings.AISOC_DEBATE_CONCURRENCY, "jobs": 1}
+        processes = {"triage": 2, "model": settings.AISOC_DEBATE_CONCURRENCY, "jobs": 1, "evaluation": 1}
         self.stdout.write(f"Working on: {', '.join(only)}")
         self.stdout.flush()
         worker = app.Worker(

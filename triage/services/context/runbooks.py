@@ -1,17 +1,23 @@
 """The runbook chunks that bear on an episode, as [KB1] and on."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 
 from aisoc.tenancy.models import Tenant
-from kb.runbooks.retrieval import for_triage
+from kb.runbooks.retrieval import Retrieved, for_triage
 from triage.engine.ledger import Ledger
 from triage.engine.words import count, listing
 from triage.evidence.subject import Adviser, Subject
 
 
-def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
-    retrieve = cache(lambda query: for_triage(tenant, query, knowledge_as_of))
+def source(
+    tenant: Tenant,
+    knowledge_as_of: datetime,
+    fetch: Callable[[Tenant, str, datetime], Retrieved] = for_triage,
+) -> Adviser:
+    """A replay gives its own `fetch`, which checks each reply against the cutoff."""
+    retrieve = cache(lambda query: fetch(tenant, query, knowledge_as_of))
 
     def advise(subject: Subject, ledger: Ledger) -> None:
         profile = subject.profile

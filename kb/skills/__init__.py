@@ -1,0 +1,1 @@
+"""A lead's own approach to alerts of one kind: its definition, its YAML and its versions."""

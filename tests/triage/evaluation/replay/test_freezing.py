@@ -1,0 +1,167 @@
+"""For each source: what was learned after the split leaks into an unfrozen replay, but not a frozen one."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.utils import timezone
+
+from aisoc.tenancy.access import Caller
+from kb.runbooks import files, library, retrieval
+from tests.intrusion import NOON, SHELL, alert, routine
+from tests.skills import TOOL, VOUCH, active, judge, triaged, unexplained
+from triage.engine.audit import tables_hash
+from triage.evaluation.labels import Label
+from triage.evaluation.replay import copying, freezing, runs
+from triage.models import Episode, Feedback
+from triage.models.estate import ChangeWindow
+from triage.services import context, tables
+from triage.services.investigator import Investigator
+
+SPLIT = datetime.fromtimestamp(NOON + 3600, UTC)
+LATER = 7200  # seconds after noon
+
+
+def write_runbook(tenant, episode):
+    text = "# Agent started\n\nWhen the agent has started, check which agent it is."
+    list(library.ingest(Caller.operator(tenant), [files.File("agent.md", text.encode())]))
+
+
+def plan_a_change(tenant, episode):
+    ChangeWindow.objects.create(tenant=tenant, key="x", name="Roll-out", start=NOON, end=NOON + 2 * LATER)
+
+
+def clear(tenant, episode):
+    judge(episode, "benign", about="")
+
+
+def remember(tenant, episode):
+    judge(episode, "benign", "expected_service_account", about="user:deploy")
+
+
+# How each source is taught about an episode, and the role of the entry that it then writes.
+LESSONS = {
+    "estate": (plan_a_change, "change_window"),
+    "memory": (remember, "memory"),
+    "priors": (clear, "priors"),
+    "skills": (lambda tenant, episode: active(tenant, **VOUCH), "skill"),
+    "runbooks": (write_runbook, "runbooks"),
+    "tables": (clear, "tenant tables"),
+}
+
+
+@pytest.fixture
+def given(monkeypatch):
+    """What investigations of episodes after the split were given since it was last called."""
+    roles, investigate = set(), Investigator.investigate
+
+    def watched(self, subject):
+        finding = investigate(self, subject)
+        if subject.end >= SPLIT.timestamp():
+            roles.update(entry.role for entry in finding.ledger.of("context"))
+            roles.add("base tables" if tables_hash(finding.ledger) == tables.base().hash else "tenant tables")
+        return finding
+
+    def take():
+        taken = set(roles)
+        roles.clear()
+        return taken
+
+    monkeypatch.setattr(Investigator, "investigate", watched)
+    return take
+
+
+def backdate():
+    for model in copying.knowledge_models():
+        if hasattr(model, "known_at"):
+            model.objects.update(known_at=SPLIT - timedelta(minutes=1))
+
+
+def noise(report):
+    return report["rates"]["noise_kept"]["hits"]
+
+
+def rows(report, name):
+    method = report["method"]
+    found = method["cutoff_context"] if name == "runbooks" else method["captured"][name]
+    return found["kept"], found["dropped"], found["undated"]
+
+
+def test_every_source_has_a_lesson():
+    assert set(LESSONS) == {*context.SOURCES, "tables"} - set(freezing.LEFT_OUT)
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_unfrozen_leaks_and_frozen_does_not(tenant, given, name):
+    routine(tenant)
+    episode = unexplained(tenant, seconds=LATER)
+    teach, role = LESSONS[name]
+    teach(tenant, episode)
+    records, labels = (
+        [alert("Agent started", "app-01", LATER, **TOOL)],
+        {1: Label(1, None, "benign", "", "", False)},
+    )
+    given()
+
+    leaking = runs.of_file(tenant, "file", records, labels, SPLIT, frozen=False)
+    assert role in given()
+    assert any("Not frozen" in warning for warning in leaking["warnings"])
+    if name != "runbooks" and name != "tables":  # those two only inform
+        assert noise(leaking) == 0
+
+    frozen = runs.of_file(tenant, "file", records, labels, SPLIT)
+    assert given() == {"episode", "base tables"}
+    assert noise(frozen) == 1
+    assert rows(frozen, name) == (0, 1, 0)
+    assert frozen["method"]["cutoff_context"]["refused"] == (name == "runbooks")
+    assert "The split is older than all that this tenant knows" in frozen["notes"][0]
+
+
+def test_what_was_known_at_the_split_is_kept_even_if_it_was_retired_since(tenant, given):
+    routine(tenant)
+    earlier = unexplained(tenant)
+    for name in ("estate", "memory", "skills", "runbooks"):
+        LESSONS[name][0](tenant, earlier)
+    backdate()
+    for model in copying.knowledge_models():
+        if hasattr(model, "retired_at"):
+            model.objects.update(retired_at=timezone.now())
+    judge(unexplained(tenant, seconds=LATER), "benign")
+    given()
+    report = runs.of_decisions(tenant, SPLIT)
+    assert given() >= {role for _, role in LESSONS.values()}
+    assert {name: rows(report, name)[0] for name in LESSONS} == dict.fromkeys(LESSONS, 1)
+    assert report["method"]["runbooks_cutoff_not_honoured"] == 0
+
+
+@pytest.mark.parametrize("echoes", [False, True])
+def test_a_library_that_ignores_the_cutoff_is_reported(tenant, monkeypatch, echoes):
+    write_runbook(tenant, None)
+    judge(unexplained(tenant, seconds=LATER), "benign")
+    honest = retrieval.for_triage
+
+    def careless(tenant, query, as_of):
+        reply = honest(tenant, query, timezone.now())
+        return replace(reply, cutoff=as_of) if echoes else replace(reply, chunks=[])
+
+    monkeypatch.setattr(retrieval, "for_triage", careless)
+    report = runs.of_decisions(tenant, SPLIT)
+    assert report["method"]["runbooks_cutoff_not_honoured"] == 1
+    assert report["method"]["cutoff_context"]["served"] == 0
+    assert any("ignored the cutoff" in warning for warning in report["warnings"])
+
+
+def test_a_hold_is_lifted_only_by_feedback_from_before_the_split(tenant):
+    """Feedback clears holds in place, so the live rows already know the future."""
+    routine(tenant)
+    job = {"severity": "low", "user": "backup"}
+    shell = triaged(tenant, alert("Job ran", "files-01", command_line=SHELL, **job))
+    repeat = triaged(tenant, alert("Job ran", "files-01", LATER, command_line="/usr/bin/backup --all", **job))
+    (cleared,) = judge(shell, "benign", "approved_pentest", about="").rows
+    judge(repeat, "benign", about="")
+    assert not Episode.objects.filter(strong=True).exists()
+    assert noise(runs.of_decisions(tenant, SPLIT)) == 1
+    Feedback.objects.filter(pk=cleared.pk).update(
+        known_at=SPLIT - timedelta(days=40)
+    )  # its prior has expired
+    assert noise(runs.of_decisions(tenant, SPLIT)) == 0

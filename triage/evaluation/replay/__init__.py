@@ -1,0 +1,1 @@
+"""Replay: triage again with only what was known at a split, and grade what came after it."""

@@ -1,0 +1,1 @@
+"""What skills need of triage: the conditions that they can name, past matches, and activation."""
