@@ -55,7 +55,8 @@ class SkillForm(forms.Form):
     )
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options, label_suffix="")
+        super().__init__(*args, **options)
+        self.label_suffix = ""
         for name, words in conditions.choices().items():
             self.fields[name].choices = [(key, capfirst(text)) for key, text in words.items()]  # type: ignore[attr-defined]
 

@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 
 from aisoc.tenancy.access import Caller
+from aisoc.tenancy.models import Role
 from kb.runbooks import files, library, retrieval
 from tests.intrusion import NOON, SHELL, alert, routine
 from tests.skills import TOOL, VOUCH, active, judge, triaged, unexplained
@@ -15,7 +16,7 @@ from triage.evaluation.labels import Label
 from triage.evaluation.replay import copying, freezing, runs
 from triage.models import Episode, Feedback
 from triage.models.estate import ChangeWindow
-from triage.services import context, tables
+from triage.services import context, feedback, tables
 from triage.services.investigator import Investigator
 
 SPLIT = datetime.fromtimestamp(NOON + 3600, UTC)
@@ -36,7 +37,9 @@ def clear(tenant, episode):
 
 
 def remember(tenant, episode):
-    judge(episode, "benign", "expected_service_account", about="user:deploy")
+    opinion = feedback.Opinion("benign", "expected_service_account", about="user:deploy")
+    for name in ("analyst1", "analyst2"):
+        feedback.judge_episode(Caller(tenant, Role.ANALYST, name), episode, opinion)
 
 
 # How each source is taught about an episode, and the role of the entry that it then writes.
@@ -130,7 +133,8 @@ def test_what_was_known_at_the_split_is_kept_even_if_it_was_retired_since(tenant
     given()
     report = runs.of_decisions(tenant, SPLIT)
     assert given() >= {role for _, role in LESSONS.values()}
-    assert {name: rows(report, name)[0] for name in LESSONS} == dict.fromkeys(LESSONS, 1)
+    kept = {name: rows(report, name)[0] for name in LESSONS}
+    assert kept == dict.fromkeys(LESSONS, 1) | {"priors": 2, "tables": 2}
     assert report["method"]["runbooks_cutoff_not_honoured"] == 0
 
 
