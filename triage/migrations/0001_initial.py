@@ -1,3 +1,4 @@
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -1101,6 +1102,150 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Source",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=120)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("push", "Webhook"), ("indexer", "Indexer"), ("file", "File")], max_length=8
+                    ),
+                ),
+                ("paused", models.BooleanField(default=False)),
+                (
+                    "quiet_minutes",
+                    models.PositiveIntegerField(
+                        default=60, validators=[django.core.validators.MaxValueValidator(525600)]
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("path", models.TextField(blank=True)),
+                ("rotated", models.TextField(blank=True)),
+                ("url", models.CharField(blank=True, max_length=500)),
+                (
+                    "layout",
+                    models.CharField(
+                        choices=[
+                            ("wazuh", "Wazuh 4"),
+                            ("wazuh5", "Wazuh 5"),
+                            ("ecs", "Elastic Common Schema, or other"),
+                        ],
+                        default="wazuh",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "index",
+                    models.CharField(
+                        blank=True,
+                        max_length=500,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                '^(?!\\.+$)[^\\s/\\\\?#\\"<>|%]+\\Z',
+                                "Give index names or patterns, separated by commas and without spaces.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "events_index",
+                    models.CharField(
+                        blank=True,
+                        max_length=500,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                '^(?!\\.+$)[^\\s/\\\\?#\\"<>|%]+\\Z',
+                                "Give index names or patterns, separated by commas and without spaces.",
+                            )
+                        ],
+                    ),
+                ),
+                ("time_field", models.CharField(blank=True, max_length=200)),
+                ("query", models.CharField(blank=True, max_length=2000)),
+                ("username", models.CharField(blank=True, max_length=200)),
+                ("sealed_password", models.TextField(blank=True)),
+                ("ca", models.TextField(blank=True, max_length=50000)),
+                (
+                    "backfill_days",
+                    models.PositiveIntegerField(
+                        default=1, validators=[django.core.validators.MaxValueValidator(36500)]
+                    ),
+                ),
+                (
+                    "overlap_seconds",
+                    models.PositiveIntegerField(
+                        default=120,
+                        validators=[
+                            django.core.validators.MinValueValidator(10),
+                            django.core.validators.MaxValueValidator(86400),
+                        ],
+                    ),
+                ),
+                ("evidence", models.BooleanField(default=True)),
+                ("cursor", models.JSONField(blank=True, default=dict)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("receipts_made", models.BigIntegerField(default=0)),
+                ("due_at", models.DateTimeField(blank=True, null=True)),
+                ("contact_at", models.DateTimeField(blank=True, null=True)),
+                ("heard_at", models.DateTimeField(blank=True, null=True)),
+                ("resumed_at", models.DateTimeField(blank=True, null=True)),
+                ("last_alert", models.FloatField(blank=True, null=True)),
+                ("lag", models.FloatField(blank=True, null=True)),
+                ("accepted", models.BigIntegerField(default=0)),
+                ("duplicates", models.BigIntegerField(default=0)),
+                ("rejected", models.BigIntegerField(default=0)),
+                ("failing", models.BooleanField(default=False)),
+                ("error", models.TextField(blank=True)),
+                ("error_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+                (
+                    "token",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenancy.token",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+                ("key", models.BigIntegerField(null=True)),
+                ("fingerprint", models.BigIntegerField(null=True)),
+                ("position", models.BigIntegerField(null=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="receipts",
+                        to="triage.source",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="SpotCheck",
             fields=[
                 (
@@ -1491,6 +1636,22 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("strong", True)), fields=["tenant", "end"], name="strong_episodes"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="source",
+            constraint=models.UniqueConstraint(fields=("tenant", "name"), name="one_source"),
+        ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(fields=["source", "key"], name="receipt_key"),
+        ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(fields=["source", "fingerprint"], name="receipt_fingerprint"),
+        ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(fields=["source", "number"], name="receipt_number"),
         ),
         migrations.AddIndex(
             model_name="spotcheck",

@@ -1,0 +1,13 @@
+"""Live sources: pushed, polled from an indexer, or followed in a file."""
+
+from aisoc.tenancy.models import Tenant
+from triage.models.sources import Source
+
+
+def of(tenant: Tenant) -> list[Source]:
+    return list(Source.objects.filter(tenant=tenant).select_related("token").order_by("name"))
+
+
+def silent(tenant: Tenant) -> list[Source]:
+    """Those that brought no alert for longer than they may, whatever the cause. See `quiet_since`."""
+    return [source for source in of(tenant) if source.is_silent]
