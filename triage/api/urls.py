@@ -11,6 +11,7 @@ MODULES = [
     "events",
     "feedback",
     "memory",
+    "questions",
     "replays",
     "schema",
     "skills",

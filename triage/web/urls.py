@@ -4,6 +4,7 @@ from django.urls import include, path
 
 MODULES = [
     "alerts",
+    "ask",
     "baseline",
     "case",
     "entities",

@@ -1,0 +1,73 @@
+from dataclasses import asdict
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from aisoc.tenancy.api import ApiView
+from aisoc.tenancy.models import Role
+from triage.models import Case
+from triage.models.questions import Question
+from triage.services import asking
+from triage.services.work import wake
+
+
+class QuestionSerializer(serializers.Serializer):
+    question = serializers.CharField(max_length=asking.LONGEST_QUESTION)
+    case = serializers.CharField(required=False, allow_null=True)
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        # As an attribute it would hide the serializer's own `context`.
+        context = serializers.CharField(max_length=asking.LONGEST_CONTEXT, allow_blank=True, default="")
+        return super().get_fields() | {"context": context}
+
+
+class AnswerSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    pending = serializers.BooleanField(help_text="A model is still to answer; fetch it again.")
+    answer = serializers.CharField(allow_null=True)
+    path = serializers.ListField(child=serializers.DictField(child=serializers.CharField()))
+    reason = serializers.CharField(help_text="Why nothing was found.")
+    others = serializers.ListField(child=serializers.CharField())
+    model = serializers.CharField(allow_null=True)
+    notice = serializers.CharField(help_text="Why the model's answer is not the one given.")
+    steps = serializers.ListField(child=serializers.DictField(child=serializers.CharField()))
+    alerts_read = serializers.IntegerField()
+    alerts_stored = serializers.IntegerField()
+
+
+def _answered(asked: Question, status: int = 200) -> Response:
+    answer = {"id": asked.pk, "pending": asked.pending, **asdict(asking.result_of(asked))}
+    return Response(AnswerSerializer(answer).data, status)
+
+
+class Questions(ApiView):
+    role = Role.ANALYST
+
+    @extend_schema(request=QuestionSerializer, responses={201: AnswerSerializer})
+    def post(self, request: Request) -> Response:
+        """Answers at once by walking the graph. While `pending`, a model's answer may still replace that."""
+        given = QuestionSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        values = given.validated_data
+        case = self.caller.access(Case, values["case"]) if values.get("case") else None
+        asked = asking.ask(self.caller, values["question"], values["context"], case)
+        if asked.pending:
+            wake("model")
+        return _answered(asked, 201)
+
+
+class OneQuestion(ApiView):
+    role = Role.ANALYST
+
+    @extend_schema(responses=AnswerSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return _answered(self.caller.access(Question, pk))
+
+
+urlpatterns = [
+    path("questions", Questions.as_view(), name="api-questions"),
+    path("questions/<int:pk>", OneQuestion.as_view(), name="api-question"),
+]
