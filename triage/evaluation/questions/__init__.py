@@ -1,0 +1,1 @@
+"""The rest of ExCyTIn-Bench: making questions from incidents, and scoring agents on them."""
