@@ -25,7 +25,7 @@ WORDINGS = {
     rf"sender(?:'s)? {_IP}|{_IP}{_OF}(?:e-?mail )?sender": "sender_address address",
     rf"(?:{_MAIL} )?sender|{_MAIL}{_OF}sender|who sent|{_MAIL} (?:that |which )?sent": "sender email user",
     rf"(?:{_MAIL} )?recipient|{_MAIL}{_OF}recipient|who received": "recipient mailbox email",
-    rf"(?:user(?:'s)? )?mailbox|primary (?:e-?mail )?address": "mailbox recipient email",
+    r"(?:user(?:'s)? )?mailbox|primary (?:e-?mail )?address": "mailbox recipient email",
     rf"{_MAIL}{_OF}(?:\S+ )?mailbox": "mailbox recipient email",
     rf"(?:{_USER}(?:'s)? )?(?:{_MAIL}|upn)|user principal name": "email recipient sender",
     r"(?:e-?mail )?subject": "subject",

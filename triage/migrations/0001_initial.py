@@ -738,6 +738,44 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Question",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("context", models.TextField(blank=True)),
+                ("asked_by", models.CharField(max_length=200)),
+                ("asked_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("waiting", "Waiting"), ("running", "Running"), ("done", "Done")],
+                        max_length=8,
+                    ),
+                ),
+                ("result", models.JSONField()),
+                (
+                    "case",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="triage.case",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="ReaderSettings",
             fields=[
                 (
@@ -1562,6 +1600,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("retired_at", None)), fields=("tenant",), name="one_grant"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="question",
+            index=models.Index(fields=["status", "asked_at"], name="triage_ques_status_65e555_idx"),
         ),
         migrations.AddConstraint(
             model_name="readersettings",
