@@ -55,7 +55,10 @@ class Estate:
             Episode.objects.filter(tenant=tenant).values_list("pk", "signature", "host", "start", "end")
         )
         self.began = min((row[3] for row in rows), default=0)
-        self.facts = {pk: Fact(*row, int((row[-1] - self.began) // DAY)) for pk, *row in rows}  # type: ignore[call-arg]
+        self.facts = {
+            pk: Fact(signature, host, start, end, int((end - self.began) // DAY))
+            for pk, signature, host, start, end in rows
+        }
         self.days = max((fact.day + 1 for fact in self.facts.values()), default=0)
         self.steps: dict[str, set[int]] = defaultdict(set)
         self.bursts: dict[bool, dict[str, set[int]]] = {True: defaultdict(set), False: defaultdict(set)}
