@@ -1,11 +1,18 @@
 """Sorts kept episodes into cases."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice, product
 
 from triage.engine.links import BRIDGE, TOGETHER, Entity, Kept, gap, reason
 
 OPENED = "The first episode of this case."
+MOST_COMPARED = 50  # so that a flood of episodes costs each of them no more than a few would
 Link = tuple[Kept, str]
+
+
+def _keys(kept: Kept) -> list[object]:
+    return ["any", ("host", kept.host), ("rule", kept.rule, kept.actor), *kept.entities]
 
 
 class Linker:
@@ -21,7 +28,11 @@ class Linker:
     ) -> None:
         """`arranged` gives the case of each episode that an analyst placed. Such cases are never merged."""
         self.arranged = arranged
-        self.members = {member.id: member for member in members}
+        self.members: dict[int, Kept] = {}
+        self.stories: set[int | None] = set()  # the cases that hold a serious episode
+        self._index: dict[object, list[Kept]] = defaultdict(list)
+        for member in members:
+            self._remember(member)
         self.resolved, self.is_hub, self.open_case = resolved, is_hub, open_case
         self.moves: dict[int, tuple[int | None, str]] = {}  # by episode: where it goes, and why
         self.merges: dict[int, tuple[int, str]] = {}  # by case, in the order that they happened
@@ -33,9 +44,7 @@ class Linker:
     def add(self, kept: Kept, causes: Sequence[int] = ()) -> None:
         """`causes` are the episodes for whose sake it was kept."""
         before = self.members.pop(kept.id, None)
-        near = sorted(
-            (m for m in self.members.values() if gap(kept, m) <= BRIDGE), key=lambda m: gap(kept, m)
-        )
+        near = self._near(kept, causes)
         nearest: dict[tuple[int | None, bool], Link] = {}
         for member in near:
             if (member.case, member.serious) not in nearest and (why := reason(kept, member, self.is_hub)):
@@ -44,7 +53,7 @@ class Linker:
         follows = next((c for c in (kept.case, *(case for case, _ in nearest)) if c in self.resolved), None)
         links = [link for link in nearest.values() if link[0].case not in self.resolved]
         near = [member for member in near if member.case not in self.resolved]
-        stories = {member.case for member in self.members.values() if member.serious}
+        stories = self.stories
         firm = [link for link in links if link[0].serious]
 
         if kept.serious:
@@ -71,7 +80,26 @@ class Linker:
                 ),
             )
             self._join(kept, choices[:1], follows)
+        self._remember(kept)
+
+    def _remember(self, kept: Kept) -> None:
         self.members[kept.id] = kept
+        if kept.serious:
+            self.stories.add(kept.case)
+        for key in _keys(kept):
+            self._index[key, kept.serious].append(kept)
+
+    def _near(self, kept: Kept, causes: Sequence[int]) -> list[Kept]:
+        """The latest few members under each thing that they share with it, nearest first."""
+        found = {pk: self.members[pk] for pk in causes if pk in self.members}
+        for key, serious in product(_keys(kept), (True, False)):
+            current = (
+                m for m in reversed(self._index.get((key, serious), ())) if self.members.get(m.id) is m
+            )
+            found.update(
+                (m.id, m) for m in islice((m for m in current if gap(kept, m) <= BRIDGE), MOST_COMPARED)
+            )
+        return sorted(found.values(), key=lambda member: (gap(kept, member), member.id))
 
     def _join(self, kept: Kept, links: Sequence[Link], follows: int | None) -> None:
         """Joins the oldest of the linked cases, into which the others merge."""
@@ -85,7 +113,7 @@ class Linker:
         others = set() if into in arranged else others - arranged
         if kept.case != into:
             self._move(kept, into, why)
-        for member in self.members.values():
+        for member in self.members.values() if others else ():
             if member.case in others:
                 member.case = into
         for other in others:

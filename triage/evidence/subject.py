@@ -160,8 +160,8 @@ class Subject:
 Adviser = Callable[[Subject, Ledger], None]  # appends context about an episode to its ledger
 
 
-def due_subjects(tenant_id: int, most: int) -> list[Subject]:
-    rows = history.due_episodes(tenant_id, most)
+def due_subjects(tenant_id: int, most: int, newest: bool = False) -> list[Subject]:
+    rows = (history.newest_due_episodes if newest else history.due_episodes)(tenant_id, most)
     latest = history.latest_time(tenant_id) or 0
     return _subjects(rows, [min(row[-1], latest) for row in rows])
 

@@ -1,26 +1,23 @@
 """Investigates what is due, in the order of the alerts' own times."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from django.db import connection, transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
-from triage.engine.investigation import Finding
 from triage.engine.tables import Tables
-from triage.evidence import actor, nearby
-from triage.evidence.burst import FLOOD_ALERTS
-from triage.evidence.past import AFTERMATH
-from triage.evidence.subject import Subject, due_subjects, subjects
+from triage.evidence.subject import due_subjects
 from triage.models import Episode
-from triage.services import debates, digest, linking, tables
+from triage.services import debates, digest, linking, reopening, tables
 from triage.services.investigator import Investigator
 from triage.store import ledgers, sql, verdicts
 from triage.store.alerts import SETTLE
 
 BATCH = 500  # small enough that other writers wait well under a second
+FAST_LANE = 25
 
 
 def due(tenant: Tenant) -> QuerySet[Episode]:
@@ -47,16 +44,23 @@ def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = N
     return total
 
 
+def take_turn(tenant: Tenant) -> int:
+    """A worker's turn. Behind a backlog, what has just arrived does not wait for all that came before."""
+    behind = due(tenant)[BATCH : BATCH + 1].exists()
+    return (investigate_due(tenant, newest=True) if behind else 0) + investigate_due(tenant)
+
+
 @transaction.atomic
 def investigate_due(
     tenant: Tenant,
     debate: bool = True,
     counted: Tables | None = None,
     investigator: Investigator | None = None,
+    newest: bool = False,
 ) -> int:
     """One batch, in one transaction: if the process dies, the episodes are simply still due."""
     sql.lock_tenant(tenant.pk)
-    batch = due_subjects(tenant.pk, BATCH)
+    batch = due_subjects(tenant.pk, FAST_LANE if newest else BATCH, newest)
     if not batch:
         return 0
     now = timezone.now()
@@ -80,43 +84,8 @@ def investigate_due(
     )
     ledgers.insert(zip(ids, (finding.ledger for finding in findings), strict=True))
     linking.place(tenant, pairs)
-    _reopen(tenant, pairs)
-    for episodes, because, as_of in digest.overtaken(tenant, pairs):
+    for episodes, because, as_of in (*reopening.overtaken(tenant, pairs), *digest.overtaken(tenant, pairs)):
         make_due(episodes, because, as_of)
     if debate:
         debates.queue(tenant, ids)
     return len(batch)
-
-
-def _reopen(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> None:
-    """Looks again at dismissals that were made before something that bears on them was known."""
-    bearing = []
-    for subject, finding in pairs:
-        if finding.decision.strong:
-            flood = subject.alerts >= FLOOD_ALERTS
-            after = nearby.AFTER_A_FLOOD if flood else nearby.CLOSE
-            same = (
-                Q(host=subject.host_id) | Q(actor=subject.actor) if subject.actor else Q(host=subject.host_id)
-            )
-            scope = Q(start__lte=subject.end + after) | same & Q(start__lte=subject.end + AFTERMATH)
-            bearing.append((subject, scope))
-        elif finding.decision.disposition != "dismiss" and subject.rule_debut == subject.start:
-            bearing.append((subject, Q(host=subject.host_id, start__lte=subject.start + nearby.CLOSE)))
-    if not bearing:
-        return
-    dismissed = Episode.objects.filter(tenant=tenant, disposition="dismiss", due_at=None)
-    judged_at = {subject.id: position for position, (subject, _) in enumerate(pairs)}
-    candidates: dict[int, float] = {}
-    for subject, scope in bearing:
-        since = subject.start - nearby.CLOSE
-        near = dismissed.filter(scope, end__range=(since, subject.end + 3 * AFTERMATH))
-        for pk in near.values_list("pk", flat=True):
-            # One judged later in this batch has already seen it, unless that lay in its future.
-            later = judged_at.get(pk, -1) > judged_at[subject.id]
-            if not later:
-                candidates[pk] = max(subject.as_of, candidates.get(pk, 0))
-    for other in subjects(tenant.pk, candidates, max(candidates.values(), default=0)) if candidates else ():
-        other.as_of = max(candidates[other.id], other.end)
-        results = [nearby.run(other), *([actor.run(other)] if actor.escalation_by(other) else [])]
-        if any(result.marks for result in results):
-            make_due(dismissed.filter(pk=other.id), "something that bears on it happened nearby", other.as_of)

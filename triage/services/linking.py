@@ -54,7 +54,7 @@ class Placer:
         columns = ("pk", "host", "host__name", "rule", "actor", "start", "end", "serious", "case", "profile")
         kept = [
             Kept(*row[:-1], linking_entities(Profile(**row[-1]), self.own(row[1])))  # type: ignore[call-arg]
-            for row in members.order_by("pk").values_list(*columns)
+            for row in members.order_by("end", "pk").values_list(*columns)
         ]
         resolved = set(near.filter(status=Case.Status.RESOLVED).values_list("pk", flat=True))
         arranged = Membership.objects.filter(

@@ -45,6 +45,15 @@ def due_episodes(tenant_id: int, most: int) -> list[sql.Row]:
     return sql.rows(f"{EPISODES} AND e.due_at IS NOT NULL ORDER BY e.due_at, e.id LIMIT %s", tenant_id, most)
 
 
+def newest_due_episodes(tenant_id: int, most: int) -> list[sql.Row]:
+    """The latest to arrive, and the latest with a signal in their text, in time order."""
+    due = "SELECT id FROM triage_episode WHERE tenant_id = %s AND due_at IS NOT NULL"
+    latest = "ORDER BY id + 0 DESC LIMIT %s"  # "+ 0" keeps the planner on the index of due episodes
+    found = sql.rows(f"{due} {latest}", tenant_id, most)
+    found += sql.rows(f"{due} AND CAST(profile AS text) LIKE %s {latest}", tenant_id, '%"signals"%', most)
+    return episodes(tenant_id, [row[0] for row in found])
+
+
 def episodes(tenant_id: int, ids: Iterable[int]) -> list[sql.Row]:
     among, wanted = sql.among(ids)
     return sql.rows(f'{EPISODES} AND e.id {among} ORDER BY e."end", e.id', tenant_id, wanted)
@@ -88,10 +97,14 @@ def debuts(tenant_id: int, since: float, until: float) -> list[Debut]:
 
 
 def escalations(tenant_id: int, since: float, until: float) -> list[Escalation]:
+    """The latest of each rule on each host: a flood of them says no more than these."""
     statement = """SELECT e.id, e.host_id, h.name, e.actor, e.rule_id, r.title, e.start, e."end",
-        e.alert_count, CAST(e.profile AS text) FROM triage_episode e
+        e.alert_count, CAST(e.profile AS text) FROM (
+            SELECT id, row_number() OVER (PARTITION BY host_id, rule_id ORDER BY "end" DESC, id) AS place
+            FROM triage_episode WHERE tenant_id = %s AND strong AND "end" >= %s AND start <= %s
+        ) AS latest JOIN triage_episode e ON e.id = latest.id
         JOIN triage_host h ON h.id = e.host_id JOIN triage_rule r ON r.id = e.rule_id
-        WHERE e.tenant_id = %s AND e.strong AND e."end" >= %s AND e.start <= %s ORDER BY e."end", e.id"""
+        WHERE latest.place <= 200 ORDER BY e."end", e.id"""
     return [
         Escalation(*row[:-1], *Profile(**orjson.loads(row[-1])).likely_tactics(row[5])[:1])
         for row in sql.rows(statement, tenant_id, since, until)

@@ -4,11 +4,12 @@ from itertools import pairwise
 
 import pytest
 
-from tests.intrusion import NOON, alert
+from tests.intrusion import NOON, SHELL, alert
 from tests.verdicts import HOUR, flood, judged, minor
 from triage.formats import Unreadable
 from triage.models import Episode, Host, RejectedRecord, StoredAlert
 from triage.services import ingest as service
+from triage.services import investigate
 from triage.services.ingest import ingest
 from triage.store import blocks
 
@@ -115,3 +116,13 @@ def test_hosts_are_told_apart_by_id_name_and_address(tenant, namings, names):
     for id_, name, address in namings:
         ingest(tenant, [alert("Rule", name, host_id=id_, host_ip=address)], "feed")
     assert list(Host.objects.order_by("pk").values_list("name", flat=True)) == names
+
+
+def test_behind_a_backlog_a_new_attack_is_judged_in_the_first_turn(tenant, monkeypatch):
+    monkeypatch.setattr(investigate, "BATCH", 5)
+    monkeypatch.setattr(investigate, "FAST_LANE", 1)
+    backlog = [minor("Probe", "a", n / HOUR, user=f"u{n}") for n in range(30)]
+    ingest(tenant, [*backlog, minor("Shell", "b", 0.5, command_line=SHELL), minor("Odd", "c", 1)], "feed")
+    assert investigate.take_turn(tenant) == 7
+    waiting = set(investigate.due(tenant).values_list("rule__title", flat=True))
+    assert waiting == {"Probe"}
