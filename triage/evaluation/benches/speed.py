@@ -99,18 +99,24 @@ def _floor(source: Path, database: Path) -> float:
     return time.perf_counter() - began
 
 
-def _measure(command: str, source: Path, home: Path, database_url: str | None) -> dict[str, float]:
-    environment = os.environ | {
+def environment(home: Path, database_url: str | None) -> dict[str, str]:
+    return os.environ | {
         "AISOC_HOME": str(home),
         "AISOC_MODEL": "none",
+        "AISOC_LOG_LEVEL": "error",
         "DATABASE_URL": database_url or "",
         "REDIS_URL": "",
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
+
+
+def _measure(command: str, source: Path, home: Path, database_url: str | None) -> dict[str, float]:
     tenant = f"speed-{time.time_ns()}"
     began = time.perf_counter()
     child = subprocess.Popen(
-        [*COMMAND, command, str(source), "--tenant", tenant], env=environment, stdout=subprocess.DEVNULL
+        [*COMMAND, command, str(source), "--tenant", tenant],
+        env=environment(home, database_url),
+        stdout=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
