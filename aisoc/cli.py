@@ -1,5 +1,6 @@
 """The `aisoc` command, which is also `manage.py`."""
 
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,9 @@ OWN_PACKAGES = ("aisoc", "kb", "triage")
 
 
 def main() -> None:
+    gc.set_threshold(
+        20_000
+    )  # a batch is tens of thousands of objects, which the default would walk many times
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aisoc.settings")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # JSON is UTF-8 in any locale

@@ -131,4 +131,4 @@ def _calibrated(stored: Counts, pooled: Sequence[Example]) -> Tables:
     weights = dict.fromkeys(stored.outcomes, 0.5) | {"payload": 1.0}
     for probe in [name for name in weights if name != "payload"] * 3:
         weights[probe] = min(WEIGHTS, key=lambda weight: loss(weights | {probe: weight}))
-    return Tables(stored.model_copy(update={"weights": weights}))
+    return Tables(Counts.model_validate(stored.model_dump() | {"weights": weights}))

@@ -1,8 +1,10 @@
 """Reading files from the command line, with progress and a report of what could not be read."""
 
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,9 +14,11 @@ from rich.progress import Progress
 
 from aisoc.commands import WrongCall, printable
 from triage.engine.words import count
+from triage.management.ahead import Records, read_ahead
 from triage.services.ingest import Ingested
 
 MOST_SHOWN = 20
+WORTH_A_PROCESS = 200_000  # bytes, which may be gzipped
 
 
 def progress() -> Progress:
@@ -33,17 +37,55 @@ def check_readable(names: Sequence[str]) -> None:
 
 @contextmanager
 def opened(name: str) -> Iterator[BinaryIO]:
-    if name == "-":
-        yield sys.stdin.buffer
-        return
-    path = Path(name)
+    with _open(name) as stream, _watched(name, stream):
+        yield stream
+
+
+@contextmanager
+def records(name: str, read: Callable[[BinaryIO], Records]) -> Iterator[Records]:
+    with _open(name) as stream:
+        worth_it = sys.platform == "linux" and (os.cpu_count() or 1) > 1 and _size(stream) > WORTH_A_PROCESS
+        # The process starts before the progress bar's thread does, as a fork needs.
+        with (
+            read_ahead(read(stream)) if worth_it else nullcontext(read(stream)) as found,
+            _watched(name, stream),
+        ):
+            yield found
+
+
+def _open(name: str) -> AbstractContextManager[BinaryIO]:
     try:
-        stream = path.open("rb")
+        return nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb")
     except OSError as error:
         raise WrongCall(f"{name}: {error.strerror}") from error
-    with stream, progress() as bar:
-        shown = not bar.disable and path.is_file()
-        yield bar.wrap_file(stream, path.stat().st_size, description=escape(path.name)) if shown else stream
+
+
+def _size(stream: BinaryIO) -> int:
+    """0 for a pipe."""
+    try:
+        return os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+    except OSError:
+        return 0
+
+
+@contextmanager
+def _watched(name: str, stream: BinaryIO) -> Iterator[None]:
+    """A progress bar that follows the file's position, whichever process moves it."""
+    size, done = _size(stream), threading.Event()
+    with progress() as bar:
+        task = bar.add_task(escape(printable(Path(name).name)), total=size or None)
+
+        def follow() -> None:
+            while size and not bar.disable and not done.wait(0.2):
+                bar.update(task, completed=os.lseek(stream.fileno(), 0, os.SEEK_CUR))
+
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
+        try:
+            yield
+        finally:
+            done.set()
+            follower.join()
 
 
 def report(

@@ -1,5 +1,6 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandError
@@ -41,14 +42,16 @@ class Command(commands.Command):
         options: dict[str, Any],
         placed: Callable[[int, int], object] | None = None,
     ) -> Ingested:
-        with files.opened(name) as stream:
-            result = ingest(tenant, formats.read(stream, reader_options(options, tenant)), name, placed)
+        with files.records(name, partial(formats.read, options=reader_options(options, tenant))) as alerts:
+            result = ingest(tenant, alerts, name, placed)
         files.report(name, result, "alert", self.stdout.write, self.stderr.write)
         return result
 
     def ingest_events(self, tenant: Tenant, name: str, options: dict[str, Any]) -> Ingested:
-        with files.opened(name) as stream:
-            result = ingest_events(tenant, formats.read_events(stream, reader_options(options, tenant)), name)
+        with files.records(
+            name, partial(formats.read_events, options=reader_options(options, tenant))
+        ) as events:
+            result = ingest_events(tenant, events, name)
         files.report(name, result, "event", self.stdout.write, self.stderr.write)
         return result
 

@@ -1,0 +1,79 @@
+"""Reads in a second process while the first one stores. Each is about half the work of an ingest."""
+
+import marshal
+import os
+import pickle
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from itertools import islice
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+from operator import attrgetter
+from queue import Queue
+
+from triage.formats import Alert, Unreadable
+
+Records = Iterator[Alert | Unreadable]
+PARCEL = 250  # records
+AHEAD = 32  # parcels: more than a batch, so that the reader never waits for a write
+LARGE = 4 << 20  # bytes
+ROWS = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Alert, Unreadable)}
+MORE, DONE, FAILED = b"m", b"d", b"f"
+
+
+@contextmanager
+def read_ahead(records: Records) -> Iterator[Records]:
+    """`records` must not have been started, and must not use the database."""
+    forking = get_context("fork")
+    receiving, sending = forking.Pipe(duplex=False)
+    reader = forking.Process(target=_send, args=(records, receiving, sending), daemon=True)
+    reader.start()
+    sending.close()
+    try:
+        yield _receive(receiving)
+    finally:
+        reader.kill()
+        reader.join()
+        receiving.close()
+
+
+def _receive(pipe: Connection) -> Records:
+    while True:
+        try:
+            message = pipe.recv_bytes()
+        except EOFError:
+            raise OSError("the reading process ended early; give the file again") from None
+        if message == DONE:
+            return
+        if message.startswith(FAILED):
+            raise pickle.loads(message[1:])
+        for readable, row in marshal.loads(memoryview(message)[1:]):
+            yield Alert(*row) if readable else Unreadable(*row)
+
+
+def _send(records: Records, unused: Connection, pipe: Connection) -> None:
+    unused.close()  # so that the pipe breaks if the storing process dies
+    messages: Queue[bytes] = Queue(AHEAD)
+
+    def forward() -> None:
+        try:
+            while True:
+                pipe.send_bytes(messages.get())
+                messages.task_done()
+        except OSError:
+            os._exit(1)
+
+    threading.Thread(target=forward, daemon=True).start()
+    try:
+        while parcel := [(type(r) is Alert, ROWS[type(r)](r)) for r in islice(records, PARCEL)]:
+            messages.put(message := MORE + marshal.dumps(parcel))
+            if len(message) > LARGE:
+                messages.join()  # huge records must not pile up in memory
+        messages.put(DONE)
+    except KeyboardInterrupt:
+        return
+    except Exception as error:
+        messages.put(FAILED + pickle.dumps(error))
+    messages.join()
