@@ -1,18 +1,45 @@
 """Creates and upgrades the database on first use."""
 
+from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
+from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
 from aisoc.locks import lock
 
 
-def pending_migrations() -> list[str]:
+def _pending() -> list[Migration]:
     executor = MigrationExecutor(connection)
-    return [str(migration) for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+    return [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
+
+
+def pending_migrations() -> list[str]:
+    return [str(migration) for migration in _pending()]
 
 
 def ensure_migrated() -> None:
-    if pending_migrations():
+    if _pending():
         with lock("migrate"):
-            call_command("migrate", verbosity=0, skip_checks=True)
+            if set(connection.introspection.table_names()) <= {"django_migrations"}:
+                create_schema()
+            else:
+                call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def create_schema() -> None:
+    """Makes an empty database straight from the models, which is several seconds quicker than migrating.
+
+    A migration that makes something that no model describes, such as a trigger, names the function
+    that does so as `beyond_models`. A test holds the result equal to that of the migrations.
+    """
+    migrations, recorder = _pending(), MigrationRecorder(connection)
+    recorder.ensure_schema()
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            editor.create_model(model)
+        for migration in migrations:
+            if create := getattr(type(migration), "beyond_models", None):
+                create(apps, editor)
+            recorder.record_applied(migration.app_label, migration.name)

@@ -29,3 +29,4 @@ def create_index(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 class Migration(migrations.Migration):
     dependencies = [("kb", "0001_initial")]
     operations = [migrations.RunPython(create_index)]
+    beyond_models = create_index

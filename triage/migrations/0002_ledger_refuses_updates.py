@@ -25,3 +25,4 @@ def create_trigger(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 class Migration(migrations.Migration):
     dependencies = [("triage", "0001_initial")]
     operations = [migrations.RunPython(create_trigger)]
+    beyond_models = create_trigger
