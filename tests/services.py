@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import uuid
 from dataclasses import dataclass
+from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -55,6 +56,26 @@ def ollama() -> Ollama:
     except httpx.HTTPError as error:
         missing(f"needs Ollama at {host} with the model {model}: {error}")
     return Ollama(host, model)
+
+
+@pytest.fixture
+def loopback_allowed(settings):
+    """Lets entered addresses reach the servers that tests start."""
+    settings.AISOC_OUTBOUND_ALLOW = [ip_network("127.0.0.1/32")]
+
+
+@pytest.fixture
+def index(loopback_allowed):
+    """An index of this test's own on OpenSearch."""
+    from tests.feeds import Index  # it needs Django, which is set up after this module is loaded
+
+    if connection.vendor == "sqlite" and os.environ.get("AISOC_TEST_REQUIRE_SERVICES") == "1":
+        pytest.skip("in CI, OpenSearch is left to the run on PostgreSQL")
+    made = Index(setting("AISOC_TEST_OPENSEARCH_URL", "OpenSearch"))
+    made.create()
+    yield made
+    made.client.delete(f"/{made.name}-*")
+    made.client.close()
 
 
 class RedisServer:

@@ -28,6 +28,7 @@ class Caller:
     role: Role
     name: str
     user: User | None = None
+    token_id: int | None = None
     # For pages only.
     other_tenants: tuple[str, ...] = ()
     time_zone: str = "UTC"

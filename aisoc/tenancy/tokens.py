@@ -37,16 +37,20 @@ def revoke_token(caller: Caller, token: Token) -> None:
         log_change(caller, "token.revoke", token.pk, name=token.name)
 
 
+def caller_with(secret: str) -> Caller:
+    live = Token.objects.filter(digest=_digest(secret.strip()), revoked_at=None)
+    token = live.select_related("tenant").first()
+    if token is None:
+        raise AuthenticationFailed("The token is unknown or was revoked.")
+    return Caller(token.tenant, Role(token.role), f"token {token.pk} ({token.name})", token_id=token.pk)
+
+
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Caller] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        live = Token.objects.filter(digest=_digest(secret.strip()), revoked_at=None)
-        token = live.select_related("tenant").first()
-        if token is None:
-            raise AuthenticationFailed("The token is unknown or was revoked.")
-        return AnonymousUser(), Caller(token.tenant, Role(token.role), f"token {token.pk} ({token.name})")
+        return AnonymousUser(), caller_with(secret)
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from django.conf import settings
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import APIException, ParseError
 from rest_framework.request import Request
@@ -18,11 +18,17 @@ from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
 from triage.api.fields import Instant
 from triage.formats import Alert, Unreadable, read
-from triage.services.ingest import Ingested, ingest
+from triage.services.ingest import Ingested
 from triage.services.reading import options_for
-from triage.services.work import wake
+from triage.services.sources import push
 from triage.web.alerts import with_content
 from triage.web.filters import ALERTS, AlertFilters
+
+DELIVERY = OpenApiParameter(
+    "Aisoc-Delivery",
+    location=OpenApiParameter.HEADER,
+    description="The same for a retry and new otherwise, so that identical records are distinct alerts.",
+)
 
 
 def text(name: str) -> serializers.CharField:
@@ -86,16 +92,22 @@ class Alerts(ApiList):
         return with_content(self.caller, super().paginate_queryset(queryset) or [])
 
     @extend_schema(
-        parameters=[ReadingSerializer],
+        parameters=[ReadingSerializer, DELIVERY],
         request={"application/octet-stream": OpenApiTypes.BINARY},
         responses={202: IngestedSerializer},
     )
     def post(self, request: Request) -> Response:
         """Stores alerts in any supported format, plain or gzipped. Sending a body again adds nothing."""
-        result = ingest(self.caller.tenant, posted(request), self.caller.name)
-        if result.accepted:
-            wake()
-        return answer(result)
+        return take(request, self.caller)
+
+
+def take(request: Request, caller: Caller) -> Response:
+    try:
+        records = posted(request)
+    except APIException as error:
+        push.note_refusal(caller, error.detail)
+        raise
+    return answer(push.receive(caller, records, request.headers.get(DELIVERY.name, "")))
 
 
 def posted(request: Request) -> Iterator[Alert | Unreadable]:

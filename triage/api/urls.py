@@ -14,6 +14,7 @@ MODULES = [
     "questions",
     "replays",
     "schema",
+    "sources",
     "skills",
 ]
 

@@ -1,8 +1,11 @@
 """Every probe. A new one is a file and a line here."""
 
+from collections.abc import Callable, Iterable
+
 from triage.engine.executor import Executor, Probe
 from triage.engine.ledger import Ledger
 from triage.evidence import actor, behind, burst, events, history, lookup, nearby, origin, payload, spread
+from triage.evidence.indexer import probes as indexer
 from triage.evidence.subject import Subject, subjects
 from triage.models import Episode
 
@@ -22,6 +25,12 @@ PROBES: dict[str, Probe] = {
     )
 }
 
+# Each gives a tenant's own probes from its id. They reach other machines when they are run, so a
+# counted batch, which is one transaction, never has them.
+PROVIDERS: list[Callable[[int], Iterable[Probe]]] = [
+    indexer.probes_of,
+]
+
 
 def required(subject: Subject) -> list[str]:
     """The probes without which the gate will not dismiss this episode."""
@@ -37,4 +46,6 @@ def required(subject: Subject) -> list[str]:
 
 def executor_for(episode: Episode, as_of: float, ledger: Ledger) -> Executor:
     """For a debate or an analyst, outside the batch's transaction."""
-    return Executor(PROBES, subjects(episode.tenant_id, [episode.pk], as_of)[0], ledger)
+    outside = (probe for provider in PROVIDERS for probe in provider(episode.tenant_id))
+    probes = PROBES | {probe.name: probe for probe in outside if probe.name not in PROBES}
+    return Executor(probes, subjects(episode.tenant_id, [episode.pk], as_of)[0], ledger)

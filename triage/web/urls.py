@@ -21,6 +21,7 @@ MODULES = [
     "queue",
     "replay",
     "skills",
+    "sources",
 ]
 
 urlpatterns = [path("", include(f"triage.web.{module}")) for module in MODULES]

@@ -1,0 +1,151 @@
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import ValidationError
+from django.urls import path
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from aisoc.tenancy.access import Caller
+from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.models import Role
+from aisoc.tenancy.tokens import BearerAuthentication, caller_with
+from triage.api.alerts import DELIVERY, IngestedSerializer, ReadingSerializer, take
+from triage.api.fields import Instant
+from triage.models.sources import Source
+from triage.services.sources import manage
+
+STATE = ["contact_at", "heard_at", "lag", "accepted", "duplicates", "rejected", "error", "error_at", "path"]
+
+
+class SenderAuthentication(BaseAuthentication):
+    """For senders that take only a URL, or a user name and a password."""
+
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, Caller] | None:
+        secret = request.query_params.get("token")
+        scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
+        if not secret and scheme.lower() == "basic":
+            try:
+                user, _, password = base64.b64decode(encoded).decode().partition(":")
+            except ValueError as error:
+                raise AuthenticationFailed("The Authorization header is not valid.") from error
+            secret = password or user
+        if not secret:
+            return None
+        caller = caller_with(secret)
+        if caller.role != Role.SENSOR:  # URLs end up in other systems' logs
+            raise AuthenticationFailed("Only a sensor's token may be sent this way.")
+        return AnonymousUser(), caller
+
+
+class SenderScheme(OpenApiAuthenticationExtension):
+    target_class = SenderAuthentication
+    name = "sensor"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "apiKey", "in": "query", "name": "token"}
+
+
+class Webhook(ApiView):
+    role = Role.SENSOR
+    authentication_classes = [BearerAuthentication, SenderAuthentication]
+
+    @extend_schema(
+        parameters=[ReadingSerializer, DELIVERY],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={202: IngestedSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        """As posting alerts, but a sensor's token may also be `?token=` or a basic password."""
+        return take(request, self.caller)
+
+
+class SourceSerializer(serializers.ModelSerializer):
+    id = serializers.CharField(read_only=True)
+    status = serializers.CharField(read_only=True)
+    silent = serializers.BooleanField(source="is_silent", read_only=True)
+    last_alert = Instant(read_only=True, allow_null=True)
+    password = serializers.CharField(write_only=True, required=False, allow_blank=True, max_length=2000)
+
+    class Meta:
+        model = Source
+        fields = ["id", "kind", "status", "silent", "last_alert", "password"]
+        fields += [*manage.COMMON, *manage.INDEXER, *STATE]
+        read_only_fields = STATE
+
+
+class AddedSourceSerializer(SourceSerializer):
+    token = serializers.CharField(source="secret", read_only=True, help_text="A webhook's, shown only here.")
+
+    class Meta(SourceSerializer.Meta):
+        fields = [*SourceSerializer.Meta.fields, "token"]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise serializers.ValidationError(serializers.as_serializer_error(error)) from error
+
+
+class Sources(ApiList):
+    """Live sources and their health."""
+
+    role = Role.ADMIN
+    queryset = Source.objects.select_related("token").order_by("name")
+    serializer_class = SourceSerializer
+
+    @extend_schema(request=SourceSerializer, responses={201: AddedSourceSerializer})
+    def post(self, request: Request) -> Response:
+        """Adds a webhook or an indexer. Only the command line adds a file."""
+        given = SourceSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        values = dict(given.validated_data)
+        password = values.pop("password", "")
+        source = Source(**values)
+        with _explained():
+            source.secret = manage.add(self.caller, source, password) or None  # type: ignore[attr-defined]
+        return Response(AddedSourceSerializer(source).data, status=201)
+
+
+class OneSource(ApiView):
+    @extend_schema(responses=SourceSerializer)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(SourceSerializer(self.caller.access(Source, pk)).data)
+
+    @extend_schema(request=SourceSerializer, responses=SourceSerializer)
+    def patch(self, request: Request, pk: int) -> Response:
+        source = self.caller.access(Source, pk)
+        given = SourceSerializer(source, data=request.data, partial=True)
+        given.is_valid(raise_exception=True)
+        values = dict(given.validated_data)
+        if values.get("kind", source.kind) != source.kind:
+            raise serializers.ValidationError({"kind": ["A source's kind cannot be changed."]})
+        password = values.pop("password", None)
+        for name, value in values.items():
+            setattr(source, name, value)
+        with _explained():
+            manage.change(self.caller, source, password)
+        return Response(SourceSerializer(source).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, pk: int) -> Response:
+        manage.remove(self.caller, self.caller.access(Source, pk))
+        return Response(status=204)
+
+
+urlpatterns = [
+    path("webhook", Webhook.as_view(), name="api-webhook"),
+    path("sources", Sources.as_view(), name="api-sources"),
+    path("sources/<int:pk>", OneSource.as_view(), name="api-source"),
+]

@@ -1,0 +1,1 @@
+"""A tenant's OpenSearch or Elasticsearch cluster, such as the Wazuh indexer."""

@@ -1,0 +1,1 @@
+"""Scripts that run beside a sensor, and so use the standard library alone."""

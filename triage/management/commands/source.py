@@ -1,0 +1,148 @@
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction
+from getpass import getpass
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management.base import CommandError
+
+from aisoc import commands
+from aisoc.tenancy.access import Caller
+from triage.api.sources import SourceSerializer
+from triage.engine.words import count, duration, when
+from triage.models.sources import Source
+from triage.services import sources
+from triage.services.sources import manage, polling
+
+
+def _add_settings(parser: ArgumentParser) -> None:
+    parser.add_argument("--quiet-minutes", type=int, help="warn after this much silence (60); 0 never")
+    group = parser.add_argument_group("of an indexer")
+    group.add_argument("--layout", choices=Source.Layout.values, help="what it holds (wazuh)")
+    group.add_argument("--username")
+    group.add_argument("--password", action="store_true", help="ask for it, or read it from standard input")
+    group.add_argument("--ca", type=Path, metavar="FILE", help="the certificate of a private CA")
+    group.add_argument("--index", help="names or patterns, separated by commas")
+    group.add_argument("--events-index", help="searched for evidence only")
+    group.add_argument("--time-field")
+    group.add_argument("--query", help="take only what matches, such as rule.level:>=3")
+    group.add_argument("--overlap-seconds", type=int, help="how far back each poll looks again (120)")
+    group.add_argument("--evidence", action=BooleanOptionalAction, help="offer it as probes (yes)")
+
+
+class Command(commands.Command):
+    help = "Connects live sources, and shows how they are doing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        add = actions.add_parser("add", help="add a webhook, an indexer or a file to follow")
+        kind = add.add_mutually_exclusive_group(required=True)
+        kind.add_argument("--webhook", action="store_true", help="print a sensor's token")
+        kind.add_argument("--indexer", dest="url", metavar="URL", help="OpenSearch or Elasticsearch")
+        kind.add_argument("--file", type=Path, help="a file that grows by one record a line")
+        add.add_argument("--rotated", default="", metavar="PATTERN", help="its rotated copies (FILE[.-]*)")
+        add.add_argument("--backfill-days", type=int, help="how far back an indexer is first read (1)")
+        change = actions.add_parser("change", help="change a source's settings")
+        change.add_argument("--indexer", dest="url", metavar="URL")
+        change.add_argument("--paused", action=BooleanOptionalAction)
+        for action in (add, change):
+            _add_settings(action)
+        for action in (add, change, actions.add_parser("remove", help="its alerts are kept")):
+            action.add_argument("name")
+        actions.add_parser("list", help="show each one's health").add_argument("--json", action="store_true")
+        poll = actions.add_parser("poll", help="read indexers and files now, to their end")
+        poll.add_argument("name", nargs="?")
+        actions.add_parser("integrator", help="print the script for Wazuh's integrator")
+        for action in actions.choices.values():
+            commands.add_tenant_option(action)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["action"] == "integrator":
+            self.stdout.write(manage.INTEGRATOR.read_text())
+            return
+        self.caller = Caller.operator(self.tenant(options))
+        try:
+            getattr(self, f"_{options['action']}")(options)
+        except ValidationError as error:
+            problems = [
+                f"{name}: {' '.join(texts)}" for name, texts in getattr(error, "message_dict", {}).items()
+            ]
+            raise commands.WrongCall(" ".join(problems or error.messages)) from error
+
+    def _add(self, options: dict[str, Any]) -> None:
+        source = Source(kind=Source.Kind.PUSH if options["webhook"] else Source.Kind.INDEXER)
+        if options["file"]:
+            source.kind, source.path = Source.Kind.FILE, str(options["file"].absolute())
+            source.rotated = options["rotated"]
+        if secret := manage.add(self.caller, source, _fill(source, options) or ""):
+            self.stderr.write("Post alerts to /api/v1/webhook with this token, which is not shown again:")
+            self.stdout.write(secret)
+        self._try(source)
+
+    def _change(self, options: dict[str, Any]) -> None:
+        source = self._named(options["name"])
+        manage.change(self.caller, source, _fill(source, options))
+        if not source.paused:
+            self._try(source)
+
+    def _try(self, source: Source) -> None:
+        if source.kind == Source.Kind.INDEXER:
+            works, report = manage.try_out(source)
+            if not works:
+                raise CommandError(commands.printable(f"Saved. {report} See `aisoc source change --help`."))
+            self.stdout.write(f"Saved. {report}")
+        elif source.kind == Source.Kind.FILE:
+            absent = "" if Path(source.path).is_file() else " There is no such file yet."
+            self.stdout.write(f"The server or a worker will follow {source.path}.{absent}")
+
+    def _remove(self, options: dict[str, Any]) -> None:
+        manage.remove(self.caller, self._named(options["name"]))
+
+    def _list(self, options: dict[str, Any]) -> None:
+        rows = sources.of(self.caller.tenant)
+        if options["json"]:
+            self.print_json(SourceSerializer(rows, many=True).data)
+            return
+        for source in rows:
+            last = when(source.heard_at.timestamp()) if source.heard_at else "no alert yet"
+            lag = "" if source.lag is None else f"lag {duration(source.lag)}"
+            cells = [source.name, source.kind, source.status, count(source.accepted, "alert"), last, lag]
+            self.stdout.write("\t".join(map(commands.printable, [*cells, source.error])).rstrip())
+
+    def _poll(self, options: dict[str, Any]) -> None:
+        chosen = [self._named(options["name"])] if options["name"] else polling.pulled(self.caller.tenant)
+        failures = []
+        for source in chosen:
+            if source.kind == Source.Kind.PUSH:
+                raise commands.WrongCall(f"{source} is a webhook, so there is nothing to poll")
+            before = source.accepted
+            polling.poll(source)
+            source.refresh_from_db()
+            self.stdout.write(commands.printable(f"{source}: {count(source.accepted - before, 'new alert')}"))
+            if source.failing:
+                failures.append(f"{source}: {source.error}")
+        if failures:
+            raise CommandError(commands.printable("; ".join(failures)))
+
+    def _named(self, name: str) -> Source:
+        if source := Source.objects.filter(tenant=self.caller.tenant, name=name).first():
+            return source
+        raise commands.WrongCall(f"{self.caller.tenant} has no source {name!r}; see `aisoc source list`")
+
+
+def _fill(source: Source, options: dict[str, Any]) -> str | None:
+    """Returns the password, if one was to be asked for. It is no argument, which others could read."""
+    given = {name: options[name] for name in manage.COMMON + manage.INDEXER if options.get(name) is not None}
+    if source.kind != Source.Kind.INDEXER and (wrong := sorted(given.keys() - manage.COMMON)):
+        raise commands.WrongCall(f"only an indexer has the setting {wrong[0]}")
+    if "ca" in given:
+        try:
+            given["ca"] = given["ca"].read_text(errors="replace")
+        except OSError as error:
+            raise commands.WrongCall(f"cannot read {error.filename}: {error.strerror}") from error
+    for name, value in given.items():
+        setattr(source, name, value)
+    if not options["password"]:
+        return None
+    return getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
