@@ -16,13 +16,14 @@ from django.utils.module_loading import import_string
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.models import Job
-from triage.services import debates, investigate
+from triage.services import asking, debates, investigate
 
 log = logging.getLogger(__name__)
 
 # A job's name, the seconds between its runs, and its function, which is called with each tenant.
 # Functions are named, not imported, so that they may import this module to call `wake`.
 PERIODIC: dict[str, tuple[int, str]] = {
+    "questions": (24 * 3600, "triage.services.asking.forget_old"),
     "retention": (24 * 3600, "triage.services.retention.prune_as_set"),
     "sources": (2, "triage.services.sources.polling.poll_due"),
     "spot-checks": (3600, "triage.services.spot_checks.draw"),
@@ -38,7 +39,7 @@ def step(queue: str) -> bool:
 
 
 def _investigate() -> bool:
-    worked, error = _in_turn(investigate.tenants_with_due_episodes(), investigate.investigate_due)
+    worked, error = _in_turn(investigate.tenants_with_due_episodes(), investigate.take_turn)
     _heartbeat("triage", error)
     if worked:
         wake("model")
@@ -46,10 +47,13 @@ def _investigate() -> bool:
 
 
 def _debate() -> bool:
+    """Questions go first, since someone is waiting for the answer."""
+    asked = Tenant.objects.filter(pk__in=asking.waiting().values("tenant"))
+    answered, failure = _in_turn(asked, asking.answer_next)
     tenants = Tenant.objects.filter(pk__in=debates.waiting().values("tenant"))
     worked, error = _in_turn(tenants, debates.debate_next)
-    _heartbeat("model", error)
-    return worked
+    _heartbeat("model", error or failure)
+    return worked or answered
 
 
 def _run_jobs() -> bool:

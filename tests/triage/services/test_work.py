@@ -28,7 +28,7 @@ def test_a_step_gives_each_tenant_one_turn_even_if_one_fails(tenant, other_tenan
         return 500 if whose == other_tenant else 1 / 0
 
     monkeypatch.setattr(investigate, "tenants_with_due_episodes", lambda: [tenant, other_tenant])
-    monkeypatch.setattr(investigate, "investigate_due", turn)
+    monkeypatch.setattr(investigate, "take_turn", turn)
     assert work.step("triage")
     assert turns == [tenant, other_tenant]
     assert "tenant default: ZeroDivisionError" in Job.objects.get(name="triage").error

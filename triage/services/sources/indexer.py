@@ -82,13 +82,14 @@ def _missed_since(source: Source, indexer: Indexer, start: int, end: int) -> int
 def _listed(indexer: Indexer, since: int, after: list[int] | None) -> list[Hit]:
     # Not `_id`: sorting on it loads every id into the indexer's heap, and Elasticsearch 8 refuses.
     by_time = {indexer.time_field: {"order": "asc", "unmapped_type": "date", "numeric_type": "date"}}
+    paging: dict[str, Any] = {"search_after": after} if after else {}
     answer = indexer.search(
         [*indexer.wanted, between(indexer.time_field, since)],
         size=PAGE,
         sort=[by_time, {"_seq_no": "asc"}],
         _source=False,
         track_total_hits=False,
-        **({"search_after": after} if after else {}),
+        **paging,
     )
     return [Hit(hit["_index"], hit["_id"], *map(int, hit["sort"])) for hit in answer["hits"]["hits"]]
 
