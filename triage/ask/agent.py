@@ -87,10 +87,11 @@ def run_agent(
 
 
 def _move(actions: list[str]) -> type[BaseModel]:
+    allowed: Any = Literal[(*actions, "submit")]
     return create_model(
         "Step",
         thought=(str, Field(max_length=400)),
-        action=(Literal[(*actions, "submit")], ...),
+        action=(allowed, ...),
         input=(str, Field(max_length=1000)),
     )
 

@@ -21,6 +21,8 @@ _FILE = re2.compile(
     r"(?i)(?:[a-z]:\\|/)?[\w$~.\\/-]*\w\.(?:exe|dll|sys|ps1|psm1|bat|cmd|vbs|js|hta|msi|sh|py|pl|php|jsp|aspx?"
     r"|doc[xm]?|xls[xm]?|pdf|lnk|zip|7z|rar|gz|sql|dmp|txt)\b|\B/(?:[\w.-]+/)+[\w.-]+"
 )
+_REGISTRY = re2.compile(r"(?i)\bHK(?:LM|CU|CR|U|EY_\w+):?\\[^\s\"']+")
+_PARENT = re2.compile(r'(?i)"parent_?(?:image|process_?name)" ?: ?"([^"]+)"')
 _WINDOWS = re.compile(r"\\|\.(?:exe|dll|sys|ps1|bat)$", re.I)
 _SCRIPT = re.compile(r"\.(?:ps1|psm1|bat|cmd|vbs|js|hta|sh|py|pl|php|jsp|aspx?)$", re.I)
 _SENTINEL_KINDS = {
@@ -100,6 +102,8 @@ def _url(url: str | None, weight: float) -> Entity:
 def _in_command(command: str, weight: float) -> Iterator[Entity]:
     for url in _URL.findall(command):
         yield _url(url, weight)
+    for key in _REGISTRY.findall(command):
+        yield _entity("registry", key, weight)
     own = _fold(program(command))
     for path in _FILE.findall(_URL.sub(" ", command))[:10]:
         if _fold(path) != own:
@@ -113,7 +117,8 @@ def _normalised(alert: Alert, host: str) -> Iterator[Entity]:
         weight = IMPLIED if value == alert.host_ip else BLAMED if side == "source" else NAMED
         yield _entity("address", value, weight, **{side: value})
     name = _fold(alert.process or program(alert.command_line))
-    yield _entity("process", name, command=alert.command_line, instance=alert.command_line)
+    parent = _fold(found[1]) if name and (found := _PARENT.search(alert.original)) else None
+    yield _entity("process", name, command=alert.command_line, instance=alert.command_line, parent=parent)
     for kind, value in alert.entities:
         if kind in ("file", "url"):
             image = kind == "file" and _fold(value) == name

@@ -9,21 +9,25 @@ from triage.formats.keys import plain
 _USER = r"(?:(?:user|account) ?name|user account|user|account|actor|identity|owner|person|victim)s?"
 _HOST = r"(?:host ?name|host|device|machine|computer|server|workstation|endpoint)s?"
 _IP = r"(?:ip(?:v[46])?(?: address(?:es)?)?|ips)"
-_MAIL = r"e-?mail(?: address)?"
+_MAIL = r"e-?mail(?: address| account| message)?"
 _ID = r"(?:id|identifier|guid)"
 _AAD = r"(?:(?:aad|azure ad|azure active directory|entra(?: id)?)(?: \(aad\))? ?)"
 _OF = r"(?: \w+){0,2} (?:of|for) (?:the |this |that )?"
+_ITS = r" (?:of|for) (?:the |this |that )?(?:\w+ )??"
 
 # A wording, and the facts that answer it, best first. Of those that begin together, the longest counts.
 WORDINGS = {
     r"(?:user |account )?(?:sid|security (?:identifier|identification|id))": "sid",
     rf"{_AAD}?(?:user|account) ?{_ID}|{_AAD}(?:object )?{_ID}": "user_id sid user",
     rf"{_AAD}?(?:device|host|machine) ?{_ID}": "device_id mdatpdeviceid",
-    rf"process ?{_ID}|pid": "pid",
-    rf"(?:cloud )?app(?:lication)? ?{_ID}": "appid oauthappid",
+    rf"{_ID}{_ITS}{_USER}": "user_id sid user",
+    rf"{_ID}{_ITS}{_HOST}": "device_id mdatpdeviceid host",
+    rf"process ?{_ID}|pid|{_ID}{_ITS}process": "pid",
+    rf"(?:cloud )?app(?:lication)? ?{_ID}|{_ID}{_ITS}app(?:lication)?": "appid oauthappid",
     rf"object ?{_ID}": "oauthobjectid user_id",
     rf"sender(?:'s)? {_IP}|{_IP}{_OF}(?:e-?mail )?sender": "sender_address address",
     rf"(?:{_MAIL} )?sender|{_MAIL}{_OF}sender|who sent|{_MAIL} (?:that |which )?sent": "sender email user",
+    rf"{_MAIL} (?:that |which )?received": "recipient mailbox email",
     rf"(?:{_MAIL} )?recipient|{_MAIL}{_OF}recipient|who received": "recipient mailbox email",
     r"(?:user(?:'s)? )?mailbox|primary (?:e-?mail )?address": "mailbox recipient email",
     rf"{_MAIL}{_OF}(?:\S+ )?mailbox": "mailbox recipient email",
@@ -54,7 +58,7 @@ WORDINGS = {
     r"registry(?: key| value)?|run key": "registry",
     r"(?:cloud |oauth )?app(?:lication)?": "application process",
     r"resource": "resource",
-    r"(?:scheduled )?task|service": "target file process",
+    r"(?:scheduled )?task(?: scheduler)?|service": "target file process",
     r"(?:creation |created |start )?(?:time ?stamp|time|date)|when": "time",
     r"alert|rule|detection": "rule",
     r"(?:att&ck |mitre )?technique": "technique",
@@ -68,6 +72,11 @@ _ASKING = re.compile(
 _OPENING = re.compile(
     rf"(?:^|[,:] |\b(?:you|please) (?:\w+ )??)(?:(?:at|on|in|by|under) )?(?={_ASKING.pattern})"
 )
+_RESTATING = {
+    **dict.fromkeys(("sender", "recipient", "mailbox"), ("email", "user", "mailbox")),
+    **dict.fromkeys(("script", "process", "program"), ("file", "program")),
+    "url": ("address", "url"),
+}
 _NOT_A_LOOKUP = re.compile(r"(?:how|why|is|are|was|were|did|does|do|should|has|have)\b")
 _ORDER = re.compile(r"\b(after|following|since|before|prior to|preceding)\b([^,?.]*(?:\.\w[^,?.]*)*)")
 
@@ -111,8 +120,10 @@ def read_question(question: str, fields: Collection[str], titles: Collection[str
 def _asking_at(text: str) -> int | None:
     sentences = [0, *(found.end() for found in re.finditer(r"[.?!] (?=\S)", text))]
     for start in reversed(sentences):
-        if found := _OPENING.search(text[start:]):
-            return start + found.end()
+        openings = [start + found.end() for found in _OPENING.finditer(text[start:])]
+        if openings:
+            # "When the task was made, who ran it?"
+            return next((at for at in openings if not text.startswith(("when", "where"), at)), openings[0])
     last = sentences[-1]
     if _NOT_A_LOOKUP.match(text, last):
         return None
@@ -124,13 +135,13 @@ def _parts(text: str, start: int, fields: Collection[str]) -> tuple[list[Part], 
     found = _first(text, start, fields)
     if found is None:
         return [], (0, 0)
-    span, facts = found
+    span, facts = _head(text, *found, fields)
     # "Who was the sender" and "the user (by SID)" say more exactly what is wanted.
     closer = re.compile(r" (?:is|was) the (?:user \()?| \(").match(text, span[1])
     if closer and (second := _first(text, closer.end(), fields)):
         between = text[closer.end() : second[0][0]]
-        exact = second[1][0] in ("sender", "recipient", "sid", "user_id", "email", "device_id")
-        if exact and facts[0] in ("user", "host") and len(between) < 14:
+        exact = second[1][0] in ("sender", "recipient", "sid", "user_id", "email", "device_id", "pid")
+        if exact and facts[0] in ("user", "host", "process") and len(between) < 14:
             span, facts = (span[0], second[0][1]), second[1]
     parts = [Part(text[span[0] : span[1]], facts)]
     while joined := re.compile(r"(?:,? (?:and|along with)|,) (?:the |its )?(?:exact |full )?").match(
@@ -143,6 +154,24 @@ def _parts(text: str, start: int, fields: Collection[str]) -> tuple[list[Part], 
         span = (span[0], more[0][1])
     # A noun such as "tool" or "malware" also describes the alert.
     return parts, (span[0], span[0]) if facts[0] in ("program", "script", "file", "target") else span
+
+
+def _head(
+    text: str, span: tuple[int, int], facts: list[str], fields: Collection[str]
+) -> tuple[tuple[int, int], list[str]]:
+    """In "the user's SID" and "the service account", the last noun is what is asked for."""
+    while gap := re.compile(r"(?:'s?)? ").match(text, span[1]):
+        after = _first(text, gap.end(), fields)
+        if after is None or after[0][0] != gap.end() or text.startswith("wh", span[0]):
+            break
+        pair = (facts[0], after[1][0])
+        if text.startswith(("wh", "from ", "to "), gap.end()) or pair[1] in ("rule", "target"):
+            break
+        # "The sender's email address" and "the script file" name one thing twice.
+        restated = pair[1] in _RESTATING.get(pair[0], ())
+        span, facts = (span[0], after[0][1]), facts if restated else after[1]
+        facts = ["sender_address", "address"] if pair == ("sender", "address") else facts
+    return span, facts
 
 
 def _first(text: str, start: int, fields: Collection[str]) -> tuple[tuple[int, int], list[str]] | None:

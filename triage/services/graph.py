@@ -59,7 +59,7 @@ def _named(case: Case, steps: list[Step]) -> dict[Entity, list[int]]:
         own = [("host", names[step.lead.host_id])]
         for kind, value in step.lead.profile.get("entities", []):
             hosts = owners.get((kind, value), ())
-            own.append(("host", *hosts) if len(hosts) == 1 else (kind, value))
+            own.append(("host", min(hosts)) if len(hosts) == 1 else (kind, value))
         for entity in dict.fromkeys(own):
             if entity[1]:
                 named[entity].append(step.lead.pk)

@@ -99,7 +99,8 @@ class Searched:
             .values_list(*columns, named=True)
         )
         episodes = {row.pk: row for row in rows}
-        whole, stored, room = [], [], MOST_ALERTS
+        stored: list[StoredAlert] = []
+        whole, room = [], MOST_ALERTS
         for done, episode in enumerate(episodes.values()):
             share = max(1, room // (len(episodes) - done))
             room -= min(share, episode.alert_count)

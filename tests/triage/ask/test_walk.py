@@ -117,6 +117,14 @@ def test_a_case_is_something_to_go_on():
     assert walk(index, "Which host was involved?", in_case=True).answer == "ws-sales"
 
 
+def test_a_windows_event_gives_its_parent_and_the_key_in_its_command():
+    original = json.dumps({"eventdata": {"parentImage": "C:\\Office\\WINWORD.EXE"}})
+    command = "reg.exe add HKCU\\Software\\Run /v a"
+    index = index_of([alert("Autorun added", "ws-01", command_line=command, original=original)])
+    assert walk(index, "What is the parent process of the autorun?").answer == "winword.exe"
+    assert walk(index, "Which registry key was added for autorun?").answer == "HKCU\\Software\\Run"
+
+
 def test_a_way_avoids_hubs():
     found = [alert("A", "h-a", user="root"), alert("B", "h-a", user="ops1"), alert("C", "h-c", user="ops1")]
     graph = index_of([*found, alert("D", "h-c", user="root")]).graph

@@ -1,9 +1,10 @@
 from argparse import ArgumentParser
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from dataclasses import asdict
 from gzip import BadGzipFile, GzipFile
 from io import BufferedReader
-from typing import Any, BinaryIO
+from typing import Any
 from zlib import error as BadCompression
 
 import orjson
@@ -97,8 +98,8 @@ class Command(commands.Command):
         self.stdout.write("\n".join(map(commands.printable, lines)))
 
 
-def _unpacked(stream: BinaryIO) -> BufferedReader | GzipFile:
-    buffered = stream if isinstance(stream, BufferedReader) else BufferedReader(stream)  # type: ignore[type-var]
+def _unpacked(stream: Any) -> Iterable[bytes]:
+    buffered: Any = stream if hasattr(stream, "peek") else BufferedReader(stream)
     return GzipFile(fileobj=buffered) if buffered.peek(2).startswith(b"\x1f\x8b") else buffered
 
 
