@@ -1,3 +1,5 @@
+import uuid
+
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
@@ -159,6 +161,98 @@ class Migration(migrations.Migration):
                         to="triage.case",
                     ),
                 ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Announcement",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("escalated_at", models.DateTimeField()),
+                ("hosts", models.JSONField(default=list)),
+                ("tactics", models.JSONField(default=list)),
+                ("reminded", models.BooleanField(default=False)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+                (
+                    "case",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="triage.case"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Destination",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=120)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("webhook", "Signed webhook"),
+                            ("slack", "Slack"),
+                            ("teams", "Teams"),
+                            ("email", "Email"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                ("cases", models.BooleanField(default=True)),
+                ("health", models.BooleanField(default=True)),
+                ("paused", models.BooleanField(default=False)),
+                ("console_url", models.CharField(blank=True, max_length=300)),
+                ("host", models.CharField(max_length=255)),
+                ("sealed_url", models.TextField(blank=True)),
+                ("sealed_secret", models.TextField(blank=True)),
+                ("ca", models.TextField(blank=True, max_length=50000)),
+                (
+                    "port",
+                    models.PositiveIntegerField(
+                        default=587,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(65535),
+                        ],
+                    ),
+                ),
+                (
+                    "security",
+                    models.CharField(
+                        choices=[("starttls", "STARTTLS"), ("tls", "TLS"), ("none", "None")],
+                        default="starttls",
+                        max_length=8,
+                    ),
+                ),
+                ("username", models.CharField(blank=True, max_length=200)),
+                ("sender", models.EmailField(blank=True, max_length=254)),
+                ("recipients", models.CharField(blank=True, max_length=2000)),
+                ("sent_at", models.DateTimeField(blank=True, null=True)),
+                ("error", models.TextField(blank=True)),
+                ("resting_until", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "tenant",
                     models.ForeignKey(
@@ -679,6 +773,71 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uid", models.UUIDField(default=uuid.uuid4)),
+                (
+                    "event",
+                    models.CharField(
+                        choices=[
+                            ("case.escalated", "Escalated"),
+                            ("case.grew", "Grew"),
+                            ("case.unacknowledged", "Unacknowledged"),
+                            ("source.silent", "Silent"),
+                            ("worker.stalled", "Stalled"),
+                            ("test", "Test"),
+                        ],
+                        max_length=32,
+                    ),
+                ),
+                ("title", models.TextField()),
+                ("text", models.TextField()),
+                ("data", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[("waiting", "Waiting"), ("sent", "Sent"), ("failed", "Failed")],
+                        default="waiting",
+                        max_length=8,
+                    ),
+                ),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="triage.case",
+                    ),
+                ),
+                (
+                    "destination",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="triage.destination",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="ModelCheck",
             fields=[
                 (
@@ -733,6 +892,38 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="grants",
                         to="triage.modelcheck",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Outage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "event",
+                    models.CharField(
+                        choices=[
+                            ("case.escalated", "Escalated"),
+                            ("case.grew", "Grew"),
+                            ("case.unacknowledged", "Unacknowledged"),
+                            ("source.silent", "Silent"),
+                            ("worker.stalled", "Stalled"),
+                            ("test", "Test"),
+                        ],
+                        max_length=32,
+                    ),
+                ),
+                ("key", models.CharField(max_length=100)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
                     ),
                 ),
             ],
@@ -1541,6 +1732,10 @@ class Migration(migrations.Migration):
                 "indexes": [models.Index(fields=["tenant", "key"], name="triage_chan_tenant__0ea670_idx")],
             },
         ),
+        migrations.AddConstraint(
+            model_name="destination",
+            constraint=models.UniqueConstraint(fields=("tenant", "name"), name="one_destination"),
+        ),
         migrations.AddIndex(
             model_name="case",
             index=models.Index(
@@ -1595,11 +1790,19 @@ class Migration(migrations.Migration):
             model_name="mention",
             index=models.Index(fields=["tenant", "value"], name="triage_ment_tenant__203155_idx"),
         ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["tenant", "status", "due_at"], name="triage_mess_tenant__1bd85e_idx"),
+        ),
         migrations.AddConstraint(
             model_name="grant",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("retired_at", None)), fields=("tenant",), name="one_grant"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="outage",
+            constraint=models.UniqueConstraint(fields=("tenant", "event", "key"), name="one_outage"),
         ),
         migrations.AddIndex(
             model_name="question",

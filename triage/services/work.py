@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 # Functions are named, not imported, so that they may import this module to call `wake`.
 PERIODIC: dict[str, tuple[int, str]] = {
     "questions": (24 * 3600, "triage.services.asking.forget_old"),
+    "notifications": (5, "triage.services.notifications.outbox.attend"),
     "retention": (24 * 3600, "triage.services.retention.prune_as_set"),
     "sources": (2, "triage.services.sources.polling.poll_due"),
     "spot-checks": (3600, "triage.services.spot_checks.draw"),

@@ -7,6 +7,7 @@ MODULES = [
     "ask",
     "baseline",
     "case",
+    "destinations",
     "entities",
     "episodes",
     "estate",

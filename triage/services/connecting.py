@@ -1,0 +1,58 @@
+"""What the forms for destinations and MCP servers share."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+from django import forms
+from django.db.models import Model
+
+from aisoc import outbound
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except outbound.Refused as error:
+        raise forms.ValidationError(f"Refused: {error}.") from None
+
+
+class SecretField(forms.CharField):
+    HELP = "Stored encrypted, and never shown again."
+
+    def __init__(self, **options: Any) -> None:
+        widget = forms.PasswordInput({"autocomplete": "new-password"})
+        defaults = {"required": False, "max_length": 4000, "help_text": self.HELP, "widget": widget}
+        super().__init__(**defaults | options)
+
+
+class ConnectionForm(forms.ModelForm):
+    """For a model with a name, unique in its tenant, and a CA."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        ca = self.fields["ca"]
+        ca.label, ca.widget.attrs["rows"] = "CA certificate", 3
+        ca.help_text = "PEM text, if a private CA signed the server's certificate."
+
+    @classmethod
+    def changing(cls, instance: Model, changes: Mapping[str, Any]) -> Self:
+        """For the API and commands, where a field that is left out keeps its value."""
+        return cls({**cls(instance=instance).initial, **changes}, instance=instance)
+
+    @property
+    def problems(self) -> str:
+        return " ".join(f"{name}: {' '.join(map(str, errors))}" for name, errors in self.errors.items())
+
+    def clean_name(self) -> str:
+        name, row = self.cleaned_data["name"], self.instance
+        if type(row).objects.filter(tenant=row.tenant_id, name=name).exclude(pk=row.pk).exists():
+            raise forms.ValidationError("That name is in use.")
+        return name
+
+    def clean_ca(self) -> str:
+        if ca := self.cleaned_data["ca"]:
+            with refusals():
+                outbound.tls(ca)
+        return ca
