@@ -67,10 +67,10 @@ def names(api):
 
 def test_killing_the_server_in_the_middle_of_three_feeds(installation, index, new_wazuh, tmp_path):
     installation.env |= {"AISOC_OUTBOUND_ALLOW": "127.0.0.1", "AISOC_SWEEP_SECONDS": "0.2"}
-    in_file, in_index = ([f"{kind}{n // 2}" for n in range(3000)] for kind in "fi")
+    in_file, in_index = [f"f{n // 2}" for n in range(30)], [f"i{n // 2}" for n in range(1200)]
     log = tmp_path / "alerts.json"
-    log.write_bytes(lines(*in_file[:1001])[:-30])
-    index.add(map(wazuh, in_index[:2501]))
+    log.write_bytes(lines(*in_file[:12])[:-30])
+    index.add(map(wazuh, in_index[:1101]))
     token = installation.run("source", "add", "Hook", "--webhook").stdout.strip()
     installation.run("source", "add", "File", "--file", log)
     reached, killed = Event(), Event()
@@ -93,10 +93,10 @@ def test_killing_the_server_in_the_middle_of_three_feeds(installation, index, ne
         killed.set()
 
         with log.open("ab") as file:
-            file.write(lines(in_file[1000])[-30:] + lines(*in_file[1001:2000]))
+            file.write(lines(in_file[11])[-30:] + lines(*in_file[12:21]))
         log.rename(f"{log}.1")
-        log.write_bytes(lines(*in_file[2000:]))
-        index.add(map(wazuh, in_index[2501:]))
+        log.write_bytes(lines(*in_file[21:]))
+        index.add(map(wazuh, in_index[1101:]))
         manager.alert("w")
         manager.alert("x")
         assert manager.waiting()

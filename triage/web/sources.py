@@ -144,7 +144,7 @@ def act(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
         return redirect("sources")
     if action == "token" and source.token:
         return _show_token(request, source, manage.replace_token(caller, source))
-    if action in ("pause", "resume"):
+    if action in ("pause", "resume") and not source.token:
         source.paused = action == "pause"
         manage.change(caller, source)
     elif action == "test" and source.kind == Source.Kind.INDEXER:

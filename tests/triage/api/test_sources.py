@@ -4,6 +4,7 @@ import logging
 from datetime import timedelta
 
 import pytest
+from bs4 import BeautifulSoup
 from django.core.management import call_command
 from django.core.management.base import CommandError
 from django.utils import timezone
@@ -85,7 +86,9 @@ def test_a_sensors_token_becomes_a_source_whose_errors_and_silence_show(
     long_ago = timezone.now() - timedelta(days=2)
     Source.objects.update(created_at=long_ago, heard_at=long_ago)
     assert (sources.silent(tenant), sources.silent(other_tenant)) == ([source], [])
-    assert "has brought no alert since" in client_as("analyst").get("/sources/").text
+    page = BeautifulSoup(client_as("analyst").get("/sources/").text, "html.parser")
+    assert "has brought no alert since" in page.text
+    assert page.select("td")[2].text == "2 d ago"
     sensor.post("/api/v1/alerts", lines("b"), content_type="text/plain")
     assert (sources.silent(tenant), sources.of(tenant)[0].status) == ([], "receiving")
 
@@ -171,6 +174,8 @@ def test_the_command(tenant, tmp_path, capsys):
     assert capsys.readouterr().out.splitlines()[-1].startswith("aisoc_")
     call_command("source", "poll")
     call_command("source", "change", "IDS", "--paused")
+    with pytest.raises(CommandError, match="cannot be paused"):
+        call_command("source", "change", "Hook", "--paused")
     call_command("source", "remove", "Hook")
     call_command("source", "list")
     assert "IDS: 2 new alerts\nIDS\tfile\tpaused\t2 alerts" in capsys.readouterr().out

@@ -69,7 +69,7 @@ def check(indexer: Indexer) -> str:
     total, usable = answer["hits"]["total"]["value"], answer["aggregations"]["timed"]["doc_count"]
     if total and not usable:
         raise Failure(f"no document in {indexer.index} has the time field {indexer.time_field}")
-    return f"{indexer.index} holds {count(usable, 'document')} to read."
+    return f"{indexer.index} holds {count(usable, 'document')}."
 
 
 def _missed_since(source: Source, indexer: Indexer, start: int, end: int) -> int:

@@ -64,6 +64,8 @@ def change(caller: Caller, source: Source, password: str | None = None) -> None:
         row = Source.objects.select_for_update().filter(pk=source.pk)
         if {"url", "layout", "index", "time_field", "query"} & set(changed):
             values["cursor"] = row.get().cursor | {"after": None, "counted": 0}
+            # The same alerts may now come under other ids, and must not pass for their own twins.
+            source.receipts.all().delete()
         row.update(**values, due_at=None, revision=F("revision") + 1)
         log_change(
             caller, "source.change", source, changed=[name.removeprefix("sealed_") for name in changed]
@@ -111,6 +113,8 @@ def _validate(source: Source, check_address: bool = True) -> None:
         raise ValidationError("A setting holds a NUL character.")
     if Source.objects.filter(tenant=source.tenant, name=source.name).exclude(pk=source.pk).exists():
         raise ValidationError({"name": "Another source has this name."})
+    if source.kind == Source.Kind.PUSH and source.paused:
+        raise ValidationError({"paused": "A webhook cannot be paused. Stop its sender, or remove it."})
     if source.kind == Source.Kind.FILE:
         if Path(source.path).is_dir() or source.path.endswith(".gz"):
             raise ValidationError({"path": "Give the plain file that grows."})

@@ -5,7 +5,6 @@ import time
 from contextlib import closing
 from datetime import timedelta
 
-from django.db import DatabaseError
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
@@ -52,8 +51,6 @@ def poll(source: Source, seconds: float = float("inf")) -> None:
         row.update(contact_at=timezone.now(), failing=False)
     except delivery.Overtaken:
         return
-    except DatabaseError:
-        raise
     except Exception as error:
         expected = isinstance(error, delivery.Failure | TransientFailure | PermanentFailure)
         if not source.failing or not expected:

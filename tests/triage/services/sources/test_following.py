@@ -95,6 +95,19 @@ def test_rotation_loses_and_repeats_nothing(feed, rotate, watched, seconds):
     assert (feed.source.error, feed.source.duplicates) == ("", 0)
 
 
+def test_real_exports_followed_in_pieces_are_the_alerts_of_the_files(shared, feed, tenant, monkeypatch):
+    monkeypatch.setattr(following, "LINES", 37)
+    exports = sorted((shared / "data" / "exports").rglob("*"))
+    texts = [path.read_bytes() for path in exports if path.suffix in (".json", ".jsonl", ".ndjson")]
+    feeds = [text.splitlines()[:300] for text in texts if text.partition(b"\n")[0].strip().endswith(b"}")]
+    content = b"".join(line + b"\n" for one in feeds for line in one)
+    feed.write(content)
+    poll(feed.source)
+    again = ingest(tenant, read(BytesIO(content)), "file")
+    assert (again.accepted, again.duplicates) == (0, feed.source.accepted)
+    assert again.duplicates > 100
+
+
 def test_a_writer_that_still_holds_the_renamed_file_is_heard(feed):
     feed.write("a")
     feed.read()

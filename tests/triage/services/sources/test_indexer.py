@@ -49,6 +49,17 @@ def test_late_and_future_alerts_are_taken_and_hide_nothing(index, operator, tena
     assert "".join(stored(tenant)) == "abcdf"
 
 
+def test_moving_to_a_copy_of_the_index_repeats_nothing(index, operator, tenant):
+    index.add(map(wazuh, "aab"))
+    source = poll(index.source(operator))
+    index.create("copy")
+    index.add(map(wazuh, "aabbc"), "copy")
+    source.index = f"{index.name}-copy"
+    manage.change(operator, source)
+    poll(source)
+    assert "".join(stored(tenant)) == "aabbc"
+
+
 def test_a_filter_odd_characters_and_a_huge_document(index, operator, tenant, monkeypatch):
     monkeypatch.setattr(connection, "MOST_BYTES", 20_000)
     index.add(
