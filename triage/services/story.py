@@ -66,7 +66,7 @@ class Story:
             if not phases or step.start - phases[-1][-1].start > LULL:
                 phases.append([])
             phases[-1].append(step)
-        stages = []
+        stages: list[Stage] = []
         for phase in phases:
             by_tactic: dict[str, Stage] = {}
             for step in sorted(phase, key=lambda step: (step.rank[:2], step.alerts), reverse=True):
