@@ -1,6 +1,9 @@
 """Pages and the API."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
 
 from aisoc.settings import env
 
@@ -15,6 +18,7 @@ LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "sign-in"
 SESSION_COOKIE_NAME = "aisoc_session"  # cookies ignore the port, so Django's own names would clash
 CSRF_COOKIE_NAME = "aisoc_csrf"
+SESSION_COOKIE_AGE = env.integer("AISOC_SESSION_HOURS", 24, least=1) * 3600
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -24,6 +28,24 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = env.flag("AISOC_HTTPS", False)
 if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     CSRF_TRUSTED_ORIGINS = [f"https://{'*' * host.startswith('.')}{host}" for host in ALLOWED_HOSTS]
+    SECURE_SSL_REDIRECT = True
+    # A sensor takes a redirect for success and drops its alerts, and its token has been sent by then.
+    SECURE_REDIRECT_EXEMPT = ["^api/", "^healthz$", "^metrics$"]
+    SECURE_HSTS_SECONDS = env.integer("AISOC_HSTS_SECONDS", 365 * 86400)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+AISOC_OIDC_ISSUER = env.text("AISOC_OIDC_ISSUER")
+AISOC_OIDC_CLIENT_ID = env.text("AISOC_OIDC_CLIENT_ID")
+AISOC_OIDC_CLIENT_SECRET = env.text("AISOC_OIDC_CLIENT_SECRET")
+AISOC_OIDC_NAME_CLAIM = env.text("AISOC_OIDC_NAME_CLAIM", "email")
+if AISOC_OIDC_ISSUER:
+    _ISSUER = urlsplit(AISOC_OIDC_ISSUER)
+    if _ISSUER.scheme != "https" and _ISSUER.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ImproperlyConfigured(f"AISOC_OIDC_ISSUER is {AISOC_OIDC_ISSUER!r}; use an https:// address")
+    if not (AISOC_OIDC_CLIENT_ID and AISOC_OIDC_CLIENT_SECRET):
+        raise ImproperlyConfigured(
+            "AISOC_OIDC_ISSUER needs AISOC_OIDC_CLIENT_ID and AISOC_OIDC_CLIENT_SECRET"
+        )
 
 MIDDLEWARE = [
     "aisoc.traffic.observe",
@@ -60,9 +82,16 @@ STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # no collectstatic step after an install
 
 AISOC_MAX_POST_MB = env.integer("AISOC_MAX_POST_MB", 256, least=1)
+AISOC_REQUESTS_A_MINUTE = env.integer("AISOC_REQUESTS_A_MINUTE", 12_000, least=1)
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32 << 20  # a form less its files, or a JSON body
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["aisoc.tenancy.tokens.BearerAuthentication"],
+    "DEFAULT_PARSER_CLASSES": [
+        "aisoc.tenancy.parsers.BoundedJson",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
@@ -76,5 +105,6 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # enums stay inline, so two fields named `status` cannot clash
+    # Without the default hook enums stay inline, so two fields named `status` cannot clash.
+    "POSTPROCESSING_HOOKS": ["aisoc.tenancy.schema.add_refusals"],
 }

@@ -10,10 +10,13 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponseBase
+from django.middleware.csrf import rotate_token
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRefresh
 
+from aisoc.tenancy import throttle
+from aisoc.tenancy.middleware import refusal
 from aisoc.tenancy.models import Member, Owned, Preference, Role, Tenant
 
 Row = TypeVar("Row", bound=Owned)
@@ -65,9 +68,11 @@ def signed_in_caller(request: HttpRequest) -> Caller | None:
     members = {member.tenant.name: member for member in memberships.order_by("pk")}
     if not members:
         return None
-    if request.GET.get("tenant") in members:
-        request.session["tenant"] = request.GET["tenant"]
     member = members.get(request.session.get("tenant", "")) or next(iter(members.values()))
+    chosen = members.get(request.GET.get("tenant", ""), member)
+    if chosen != member:
+        member, request.session["tenant"] = chosen, chosen.tenant.name
+        rotate_token(request)  # or a form still open in another tab would act on this tenant
     preference = getattr(member.user, "preference", None) or Preference()
     return Caller(
         member.tenant,
@@ -94,6 +99,8 @@ def page(role: Role) -> Callable[[View], View]:
             if caller is None:
                 raise PermissionDenied("Your account belongs to no tenant.")
             request.caller = caller  # type: ignore[attr-defined]  # for templates
+            if wait := throttle.rate.wait(caller.tenant.pk, caller.name):
+                return refusal(request, 429, throttle.too_fast(), wait)
             caller.require(role)
             with timezone.override(caller.time_zone):
                 return view(request, caller, **arguments)

@@ -4,12 +4,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework.exceptions import NotAuthenticated
+from rest_framework.exceptions import NotAuthenticated, Throttled
 from rest_framework.generics import ListAPIView
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from aisoc.tenancy import throttle
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role
 
@@ -25,6 +26,8 @@ class ApiView(APIView):
         if not isinstance(request.auth, Caller):
             raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
         self.caller = request.caller = request.auth  # type: ignore[attr-defined]
+        if wait := throttle.rate.wait(self.caller.tenant.pk, self.caller.name):
+            raise Throttled(wait, throttle.too_fast())
         self.caller.require(self.roles.get(request.method or "", self.role))
 
 

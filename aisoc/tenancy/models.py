@@ -52,6 +52,25 @@ class Preference(models.Model):
     theme = models.CharField(max_length=8, choices=Theme, blank=True)
 
 
+class Identity(models.Model):
+    """Who an account is at the single sign-on provider."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity")
+    issuer = models.CharField(max_length=400)
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_identity")]
+
+
+class Guess(models.Model):
+    """A recent wrong password. In the database, so that all servers count together and restarts keep it."""
+
+    name = models.CharField(max_length=64, db_index=True)  # a keyed hash of the username
+    address = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(db_index=True)
+
+
 class Token(Owned):
     """An API credential. Only its hash is kept."""
 

@@ -1,4 +1,8 @@
-"""Accounts and their roles. Passwords are generated, so there is never a default one."""
+"""Accounts and their roles. Passwords are generated, so there is never a default one.
+
+An account spans tenants. `add_member` and `reset_password` trust their caller, so they are for the
+operator; a tenant's admin goes through `invite` and `reset_member`.
+"""
 
 import secrets
 
@@ -6,34 +10,107 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from aisoc.tenancy import throttle
 from aisoc.tenancy.access import Caller
-from aisoc.tenancy.models import Member, Role
+from aisoc.tenancy.models import Identity, Member, Role
 from aisoc.tenancy.services import log_change
 
 
+class Refused(ValueError):
+    """Its message is for the admin."""
+
+
 @transaction.atomic
-def add_member(caller: Caller, name: str, role: Role) -> str | None:
-    """Gives a user a role in the caller's tenant. Returns the password if the user is new."""
+def add_member(caller: Caller, name: str, role: Role, sso: bool = False) -> str | None:
+    """Gives a user a role in the caller's tenant. Returns the password if the user is new and has one."""
+    user, new = User.objects.get_or_create(username=_checked(name))
+    _give(caller, user, role)
+    return _new_credential(user, sso) if new else None
+
+
+@transaction.atomic
+def invite(caller: Caller, name: str, role: Role, sso: bool = False) -> str | None:
+    """Adds an account that belongs to no tenant. Whoever could sign in to it before no longer can."""
+    caller.require(Role.ADMIN)
+    name = _checked(name)
+    user = User.objects.select_for_update().filter(username__iexact=name).first()
+    if user is None:
+        user = User.objects.select_for_update().get_or_create(username=name)[0]
+    holders = Member.objects.filter(user__username__iexact=name)
+    if holders.filter(tenant=caller.tenant).exists():
+        raise Refused(f"{name} is already a member.")
+    if holders.exists() or user.username != name:
+        raise Refused(
+            "That name is taken. Choose another, or ask the operator to add the account with `aisoc user create`."
+        )
+    _give(caller, user, role)
+    return _new_credential(user, sso)
+
+
+@transaction.atomic
+def set_role(caller: Caller, member: Member, role: Role) -> None:
+    caller.require(Role.ADMIN)
+    if role != Role.ADMIN:
+        _keep_an_admin(caller, member)
+    _give(caller, member.user, role)
+
+
+@transaction.atomic
+def remove_member(caller: Caller, member: Member) -> None:
+    """The account stays, since verdicts name it. It opens nothing in this tenant from the next request."""
+    caller.require(Role.ADMIN)
+    _keep_an_admin(caller, member)
+    Member.objects.filter(tenant=caller.tenant, pk=member.pk).delete()
+    log_change(caller, "member.remove", member.user.username)
+
+
+@transaction.atomic
+def reset_member(caller: Caller, member: Member) -> str:
+    """A password opens all of an account's tenants, so the caller must be an admin of each."""
+    caller.require(Role.ADMIN)
+    user = member.user
+    own = Member.objects.filter(user=caller.user, role=Role.ADMIN).values("tenant")
+    if user == caller.user:
+        raise Refused("Change your own password under Account.")
+    if not user.has_usable_password():
+        raise Refused(f"{user} signs in by single sign-on, and has no password.")
+    if Member.objects.filter(user=user).exclude(tenant__in=own).exists():
+        raise Refused(f"{user} also belongs to another tenant. Ask the operator to run `aisoc user reset`.")
+    return reset_password(caller, user)
+
+
+@transaction.atomic
+def reset_password(caller: Caller, user: User, sso: bool = False) -> str:
+    """Also ends the user's sessions. With `sso` the password is taken away, and the answer is empty."""
+    log_change(caller, "user.use_sso" if sso else "user.reset_password", user.username)
+    return _new_credential(user, sso) or ""
+
+
+def _checked(name: str) -> str:
     name = User.normalize_username(name)
     try:
         User._meta.get_field("username").clean(name, None)
     except ValidationError as error:
-        raise ValueError(f"{name!r} is not a user's name: use up to 150 letters, digits and @.+-_") from error
-    user, new = User.objects.get_or_create(username=name)
+        raise Refused(f"{name!r} is not a user's name: use up to 150 letters, digits and @.+-_") from error
+    return name
+
+
+def _give(caller: Caller, user: User, role: Role) -> None:
     Member.objects.update_or_create(tenant=caller.tenant, user=user, defaults={"role": role})
-    log_change(caller, "member.set", name, role=role)
-    return _new_password(user) if new else None
+    log_change(caller, "member.set", user.username, role=role)
 
 
-@transaction.atomic
-def reset_password(caller: Caller, user: User) -> str:
-    """Also ends the user's sessions, which are tied to the old password."""
-    log_change(caller, "user.reset_password", user.username)
-    return _new_password(user)
+def _keep_an_admin(caller: Caller, leaving: Member) -> None:
+    # Locked, or two admins could each step down while counting on the other.
+    admins = Member.objects.select_for_update().filter(tenant=caller.tenant, role=Role.ADMIN).order_by("pk")
+    if list(admins) == [leaving]:
+        raise Refused(f"{leaving.user} is the only admin. Make another first.")
 
 
-def _new_password(user: User) -> str:
-    password = "-".join(secrets.token_hex(3) for _ in range(4))
+def _new_credential(user: User, sso: bool) -> str | None:
+    password = None if sso else "-".join(secrets.token_hex(3) for _ in range(4))
     user.set_password(password)
     user.save(update_fields=["password"])
+    Identity.objects.filter(user=user).delete()
+    throttle.forgive(user.username)
     return password

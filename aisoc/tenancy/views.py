@@ -1,8 +1,12 @@
 """Signing in and out, and a user's own account."""
 
+import logging
+from math import ceil
+from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
@@ -12,9 +16,37 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from aisoc.tenancy import sso, throttle
 from aisoc.tenancy.access import Caller, page
+from aisoc.tenancy.middleware import refusal
 from aisoc.tenancy.models import Preference, Role
 from aisoc.tenancy.services import log_change
+
+log = logging.getLogger(__name__)
+
+
+def _throttled(request: HttpRequest, name: str) -> HttpResponse | None:
+    if not (wait := throttle.guess(request, name)):
+        return None
+    log.warning("Too many wrong passwords, the latest from %s", request.META.get("REMOTE_ADDR"))
+    why = f"Too many wrong passwords. Try again in {ceil(wait / 60)} min, or ask an admin for a new password."
+    return refusal(request, 429, why, wait)
+
+
+class SignIn(LoginView):
+    template_name = "accounts/sign_in.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(sso=bool(settings.AISOC_OIDC_ISSUER), **context)
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return _throttled(request, request.POST.get("username", "")) or super().post(request, *args, **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        throttle.forgive(form.get_user().username, self.request)
+        self.request.session.clear_expired()
+        self.request.session.set_expiry(None)  # an abandoned single sign-on shortens it
+        return super().form_valid(form)
 
 
 def _zones() -> list[tuple[str, str]]:
@@ -29,6 +61,8 @@ class DisplayForm(forms.Form):
 @page(Role.SENSOR)
 def account(request: HttpRequest, caller: Caller) -> HttpResponse:
     assert caller.user
+    if "old_password" in request.POST and (refused := _throttled(request, caller.name)):
+        return refused
     display = DisplayForm(
         request.POST if "time_zone" in request.POST else None,
         initial={"time_zone": caller.time_zone, "theme": caller.theme},
@@ -39,6 +73,8 @@ def account(request: HttpRequest, caller: Caller) -> HttpResponse:
         Preference.objects.update_or_create(user=caller.user, defaults=display.cleaned_data)
         messages.success(request, "Saved.")
         return redirect("account")
+    if password.is_bound and "old_password" not in password.errors:
+        throttle.forgive(caller.name, request)
     if password.is_valid():
         with transaction.atomic():
             update_session_auth_hash(request, password.save())
@@ -49,7 +85,9 @@ def account(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 urlpatterns = [
-    path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
+    path("sign-in/", SignIn.as_view(), name="sign-in"),
+    path("sign-in/sso/", sso.start, name="sso"),
+    path("sign-in/sso/callback/", sso.callback, name="sso-callback"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("account/", account, name="account"),
 ]

@@ -9,7 +9,7 @@ from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
-from rest_framework.exceptions import APIException, ParseError
+from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -76,10 +76,6 @@ class IngestedSerializer(serializers.Serializer):
     more_rejected = serializers.IntegerField(required=False, help_text="Those kept but not listed, if any.")
 
 
-class TooLarge(APIException):
-    status_code = 413
-
-
 class Alerts(ApiList):
     """Stored alerts, newest first."""
 
@@ -131,10 +127,6 @@ def _most_bytes() -> int:
 def _body(request: Request) -> Any:
     if request.stream is None:
         raise ParseError("The body is empty.")
-    if int(request.META.get("CONTENT_LENGTH") or 0) > _most_bytes():
-        raise TooLarge(
-            f"The body is over {settings.AISOC_MAX_POST_MB} MB (AISOC_MAX_POST_MB). Send it in parts."
-        )
     if not request.content_type.startswith("multipart/"):
         return request.stream
     files = [file for _, several in request.FILES.lists() for file in several]

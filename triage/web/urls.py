@@ -7,6 +7,8 @@ MODULES = [
     "ask",
     "baseline",
     "case",
+    "changes",
+    "dashboard",
     "destinations",
     "entities",
     "episodes",
@@ -15,6 +17,7 @@ MODULES = [
     "feedback",
     "health",
     "mappings",
+    "members",
     "memory",
     "metrics",
     "model",
@@ -23,6 +26,7 @@ MODULES = [
     "replay",
     "skills",
     "sources",
+    "upload",
 ]
 
 urlpatterns = [path("", include(f"triage.web.{module}")) for module in MODULES]

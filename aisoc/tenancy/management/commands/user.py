@@ -17,7 +17,10 @@ class Command(commands.Command):
         create = actions.add_parser("create", help="give a user a role; a new user's password is printed")
         create.add_argument("name")
         create.add_argument("--role", required=True, choices=Role.values)
-        actions.add_parser("reset", help="print a new password for a user").add_argument("name")
+        create.add_argument("--sso", action="store_true", help="a new user signs in by single sign-on")
+        reset = actions.add_parser("reset", help="print a new password for a user")
+        reset.add_argument("name")
+        reset.add_argument("--sso", action="store_true", help="take it away, for single sign-on")
         actions.add_parser("list", help="list the tenant's members")
         for action in actions.choices.values():
             commands.add_tenant_option(action)
@@ -25,21 +28,29 @@ class Command(commands.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         caller = Caller.operator(self.tenant(options))
         if options["action"] == "create":
-            self.create(caller, options["name"], Role(options["role"]))
+            self.create(caller, options["name"], Role(options["role"]), options["sso"])
         elif options["action"] == "list":
             for member in Member.objects.filter(tenant=caller.tenant).select_related("user").order_by("pk"):
                 self.stdout.write(f"{member.user.username}\t{member.role}")
         elif user := User.objects.filter(username=options["name"]).first():
-            self.stdout.write(reset_password(caller, user))
+            self.stdout.write(reset_password(caller, user, options["sso"]))
         else:
             raise commands.WrongCall(f"there is no user named {options['name']!r}")
 
-    def create(self, caller: Caller, name: str, role: Role) -> None:
+    def create(self, caller: Caller, name: str, role: Role, sso: bool) -> None:
         try:
-            password = add_member(caller, name, role)
+            password = add_member(caller, name, role, sso)
         except ValueError as error:
             raise commands.WrongCall(str(error)) from error
         if password:
             self.stdout.write(password)
         else:
-            self.stderr.write(f"{name} is now {role} in {caller.tenant}, with the same password.", str)
+            user = User.objects.get(username=User.normalize_username(name))
+            how = "with the same password" if user.has_usable_password() else "by single sign-on"
+            self.stderr.write(f"{name} is now {role} in {caller.tenant}, and signs in {how}.", str)
+            others = Member.objects.filter(user=user).exclude(tenant=caller.tenant).select_related("tenant")
+            if others and user.has_usable_password():
+                names = ", ".join(member.tenant.name for member in others)
+                self.stderr.write(
+                    f"An admin of {names} may know it. `aisoc user reset` makes a new one.", str
+                )

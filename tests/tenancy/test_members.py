@@ -1,0 +1,98 @@
+import re
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from aisoc.tenancy.models import Change, Member, Token
+from tests.intrusion import intrusion
+
+
+def secret(response):
+    found = re.search(r'id="secret">(.*?)<', response.text)
+    return found and found[1]
+
+
+def signs_in(name, password):
+    return Client().post("/sign-in/", {"username": name, "password": password}).status_code == 302
+
+
+def act(admin, name, **form):
+    member = Member.objects.get(tenant=admin.caller.tenant, user__username=name)
+    return admin.post(f"/members/{member.pk}/", form, follow=True)
+
+
+def test_a_member_is_added_promoted_reset_and_removed(client_as, tenant):
+    admin = client_as("admin")
+    first = secret(admin.post("/members/", {"name": "analyst1", "role": "analyst"}))
+    assert signs_in("analyst1", first) and first not in admin.get("/members/").text
+    act(admin, "analyst1", role="lead")
+    assert Member.objects.get(user__username="analyst1").role == "lead"
+    second = secret(act(admin, "analyst1", reset=""))
+    assert signs_in("analyst1", second) and not signs_in("analyst1", first)
+
+    session, case = client_as("lead", name="analyst1"), intrusion(tenant)
+    case.assignee = session.caller.user
+    case.save()
+    act(admin, "analyst1", remove="")
+    case.refresh_from_db()
+    assert case.assignee is None and session.get("/cases/").status_code == 403
+    log = admin.get("/changes/?q=analyst1")
+    actions = [change.action for change in log.context["page"]]
+    assert actions == ["member.remove", "user.reset_password", "member.set", "member.set"]
+    assert first not in str(list(Change.objects.values()))
+    assert b"member.remove" in b"".join(admin.get("/changes/export.csv?q=analyst1"))
+
+
+@pytest.mark.parametrize("name", ["lead1", "LEAD1", "\N{FULLWIDTH LATIN SMALL LETTER L}ead1"])
+def test_another_tenants_account_cannot_be_claimed(client_as, caller_as, other_tenant, name):
+    theirs = caller_as("lead", other_tenant, "lead1").user
+    answer = client_as("admin").post("/members/", {"name": name, "role": "analyst"})
+    assert "That name is taken" in answer.text and not secret(answer)
+    assert theirs.memberships.count() == 1 and User.objects.get(pk=theirs.pk).password == theirs.password
+
+
+def test_a_shared_account_is_reset_only_by_an_admin_of_all_its_tenants(client_as, caller_as, other_tenant):
+    admin = client_as("admin", name="admin1")
+    caller_as("analyst", name="shared")
+    caller_as("lead", other_tenant, "shared")
+    caller_as("lead", other_tenant, "admin1")
+    assert "also belongs to another tenant" in act(admin, "shared", reset="").text
+    caller_as("admin", other_tenant, "admin1")
+    assert signs_in("shared", secret(act(admin, "shared", reset="")))
+
+
+def test_a_name_that_another_tenant_gave_up_loses_its_old_password(client_as, other_tenant):
+    theirs, ours = client_as("admin", other_tenant), client_as("admin")
+    old = secret(theirs.post("/members/", {"name": "analyst1", "role": "analyst"}))
+    act(theirs, "analyst1", remove="")
+    new = secret(ours.post("/members/", {"name": "analyst1", "role": "analyst"}))
+    assert signs_in("analyst1", new) and not signs_in("analyst1", old)
+
+
+@pytest.mark.parametrize("form", [{"role": "lead"}, {"remove": ""}])
+def test_the_last_admin_stays(client_as, form):
+    admin = client_as("admin", name="admin1")
+    assert "the only admin" in act(admin, "admin1", **form).text
+    assert Member.objects.get().role == "admin"
+
+
+def test_a_token_is_shown_once_and_revoked(client_as, client):
+    admin = client_as("admin")
+    token = secret(admin.post("/members/tokens/", {"name": "script", "role": "analyst"}))
+    headers = {"Authorization": f"Bearer {token}"}
+    assert client.get("/api/v1/cases", headers=headers).status_code == 200
+    assert token not in admin.get("/members/tokens/").text + str(list(Token.objects.values()))
+    admin.post(f"/members/tokens/{Token.objects.get().pk}/revoke/")
+    assert client.get("/api/v1/cases", headers=headers).status_code == 401
+
+
+def test_a_form_from_before_a_change_of_tenant_is_refused(client_as, caller_as, other_tenant):
+    admin = client_as("admin", name="admin1")
+    caller_as("admin", other_tenant, "admin1")
+    admin.handler.enforce_csrf_checks = True
+    form = {"name": "script", "role": "admin"}
+    form["csrfmiddlewaretoken"] = str(admin.get("/members/tokens/").context["csrf_token"])
+    assert admin.post("/members/tokens/", form).status_code == 200
+    admin.get("/cases/?tenant=other")
+    assert admin.post("/members/tokens/", form).status_code == 403

@@ -1,0 +1,75 @@
+import html
+import re
+import time
+from datetime import timedelta
+
+from django.db.models import F
+
+from tests.intrusion import NOON, alert, intrusion, routine, triage
+from triage.models import Case, Episode
+from triage.services import feedback
+from triage.services.feedback import Opinion
+
+DAY = 86400
+
+
+def a_week(tenant, lead):
+    """Routine, a confirmed attack, an overruled escalation, and an episode astride the week's start."""
+    triage(tenant, *(alert("Night & day", "db-01", s - 6.5 * DAY, severity="low") for s in (-60, 60, 120)))
+    routine(tenant, 30)
+    feedback.judge_case(lead, intrusion(tenant, "web-01", -DAY), Opinion("attack"))
+    feedback.judge_case(lead, intrusion(tenant, "web-02"), Opinion("benign", "approved_pentest"))
+    intrusion(tenant, "web-03", 5 * 3600)
+
+
+def test_each_count_is_the_length_of_the_list_that_it_opens(client_as, tenant):
+    lead = client_as("lead")
+    a_week(tenant, lead.caller)
+    for days in ("7", "1"):
+        page = lead.get("/dashboard/", {"days": days}).text
+        links = re.findall(
+            r'<a [^>]*href="(/(?:cases|episodes|alerts|dashboard)/[^"]*)"(.*?)</a>', page, re.S
+        )
+        counts = {
+            html.unescape(url): int(found[1])
+            for url, inside in links
+            if (found := re.search(r"(?:>|: )(\d+)(?:<|$)", inside))
+        }
+        assert len(counts) > 25 and sum(map(bool, counts.values())) > 15
+        assert {url: lead.get(url).context["page"].paginator.count for url in counts} == counts
+
+
+def test_the_figures(client_as, tenant):
+    lead = client_as("lead")
+    a_week(tenant, lead.caller)
+    for verdict, minutes in (("attack", 5), ("benign", 600)):
+        Case.objects.filter(verdict=verdict).update(created_at=F("resolved_at") - timedelta(minutes=minutes))
+    shown = lead.get("/dashboard/").context
+    assert (shown["funnel"]["alerts"], shown["funnel"]["attacks"]) == (2 + 30 + 6, 1)
+    assert shown["agreement"] == 0.5
+    assert [shown["times"][0][name] for name in ("cases", "median", "slow", "in_time")] == [
+        2,
+        300,
+        36000,
+        0.5,
+    ]
+    advice = {rule.title: rule.advice for rule in shown["rules"]}
+    assert "100% comes from backup on files-01" in advice["Job ran"]
+    assert advice["Shell spawned"].startswith("Keep it")
+
+    dismissed = Episode.objects.filter(rule__title="Job ran", disposition="dismiss").first()
+    feedback.judge_episode(lead.caller, dismissed, Opinion("attack"))
+    shown = lead.get("/dashboard/").context
+    assert shown["agreement"] == 0.4 and shown["rules"][0].advice.startswith("Keep it")
+
+
+def test_a_live_period_ends_now_whatever_one_clock_says(client_as, tenant):
+    now = time.time() - NOON
+    triage(tenant, alert("Recent", "web-01", now - 3600), alert("Wrong clock", "web-02", now + 400 * DAY))
+    period = client_as("lead").get("/dashboard/?days=1").context["period"]
+    assert period.edges[-2].timestamp() <= time.time() and not period.is_past
+    assert period.alerts.count() == 2
+
+
+def test_an_empty_dashboard_says_what_to_do(client_as):
+    assert "Upload a file of alerts" in client_as("lead").get("/dashboard/").text
