@@ -41,7 +41,7 @@ def invite(caller: Caller, name: str, role: Role, sso: bool = False) -> str | No
         raise Refused(f"{name} is already a member.")
     if holders.exists() or user.username != name:
         raise Refused(
-            "That name is taken. Choose another, or ask the operator to add the account with `aisoc user create`."
+            "That name is taken. Choose another, or have the operator add it with `aisoc user create`."
         )
     _give(caller, user, role)
     return _new_credential(user, sso)

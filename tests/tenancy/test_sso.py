@@ -3,37 +3,35 @@
 import httpx
 import pytest
 from django.test import Client
-from oidc_provider_mock import run_server_in_thread
 
-from aisoc.tenancy import sso, users
+from aisoc.tenancy import users
 from aisoc.tenancy.models import Identity, Member, Role
+from tests.provider import CLIENT, SECRET, new_key, running
 
 NAME = "analyst1@example.org"
 
 
 @pytest.fixture(scope="module")
-def issuer():
-    with run_server_in_thread() as server:
-        yield f"http://localhost:{server.server_port}"
+def provider():
+    with running() as started:
+        yield started
 
 
 @pytest.fixture(autouse=True)
-def configured(issuer, settings, operator):
-    settings.AISOC_OIDC_ISSUER = issuer
-    settings.AISOC_OIDC_CLIENT_ID, settings.AISOC_OIDC_CLIENT_SECRET = "aisoc", "secret"
-    sso._client.cache_clear()
+def configured(provider, settings, operator):
+    settings.AISOC_OIDC_ISSUER = provider.issuer
+    settings.AISOC_OIDC_CLIENT_ID, settings.AISOC_OIDC_CLIENT_SECRET = CLIENT, SECRET
     users.invite(operator, NAME, Role.ANALYST, sso=True)
 
 
 @pytest.fixture
-def approve(issuer):
-    def at_the_provider(client, subject="id-1", onward="/episodes/", edit=lambda url: url, **claims):
+def approve(provider):
+    def at_the_provider(client, sub="id-1", onward="/episodes/", key=None, userinfo=None, **claims):
         """Returns the address that the provider sends the browser back to."""
-        claims = {"email": NAME, "email_verified": True} | claims
-        httpx.put(f"{issuer}/users/{subject}", json=claims, trust_env=False).raise_for_status()
-        url = httpx.URL(client.get("/sign-in/sso/", {"next": onward}).url)
-        assert url.params["code_challenge_method"] == "S256"
-        return httpx.post(edit(url), data={"sub": subject}, trust_env=False).headers["location"]
+        provider.signs_in({"sub": sub, "email": NAME, "email_verified": True} | claims, key, userinfo)
+        return httpx.get(client.get("/sign-in/sso/", {"next": onward}).url, trust_env=False).headers[
+            "location"
+        ]
 
     return at_the_provider
 
@@ -81,24 +79,32 @@ def test_an_answer_works_once_and_only_in_the_browser_that_asked(client, approve
     assert not is_in(client)
 
 
-def test_a_token_for_another_request_is_refused(client, approve):
-    client.get(approve(client, edit=lambda url: url.copy_set_param("nonce", "another")))
-    assert not is_in(client)
+@pytest.mark.parametrize(
+    "wrong",
+    [{"nonce": "another"}, {"nonce": None}, {"aud": "another"}, {"iss": "another"}, {"exp": 1}, {"key": 0}],
+    ids=str,
+)
+def test_a_wrong_token_is_refused(client, approve, wrong):
+    back = approve(client, **({"key": new_key()} if "key" in wrong else wrong))
+    assert "Single sign-on failed" in client.get(back, follow=True).text and not is_in(client)
 
 
-def test_a_token_signed_by_another_key_is_refused(client, approve, monkeypatch):
-    back, provider = approve(client), sso._provider()
-    keys = [
-        key | {"n": key["n"][:9] + key["n"][9:-9][::-1] + key["n"][-9:]}
-        for key in provider.fetch_jwk_set()["keys"]
-    ]
-    monkeypatch.setattr(provider, "fetch_jwk_set", lambda force=False: {"keys": keys})
-    client.get(back)
-    assert not is_in(client)
+@pytest.mark.parametrize(("sub", "admitted"), [("id-1", True), ("id-2", False)])
+def test_a_name_may_come_from_userinfo_about_the_same_subject(client, approve, sub, admitted):
+    client.get(approve(client, email=None, userinfo={"sub": sub, "email": NAME}))
+    assert is_in(client) == admitted
 
 
-def test_a_provider_that_fails_leaves_the_password_form(client, settings, issuer):
-    settings.AISOC_OIDC_ISSUER = f"{issuer}/nowhere"
+def test_signing_in_from_a_browser(page_as, provider):
+    provider.signs_in({"sub": "id-1", "email": NAME, "email_verified": True})
+    page = page_as(None)
+    page.goto("/account/")
+    page.get_by_role("link", name="Use single sign-on").click()
+    page.get_by_text("You sign in by single sign-on").wait_for()
+
+
+def test_a_provider_that_fails_leaves_the_password_form(client, settings, provider):
+    settings.AISOC_OIDC_ISSUER = f"{provider.issuer}/nowhere"
     answer = client.get("/sign-in/sso/", follow=True)
     assert "Single sign-on failed" in answer.text and 'name="password"' in answer.text
 

@@ -17,7 +17,7 @@ from triage.evaluation import dashboard as figures
 from triage.evaluation import noise, oversight
 from triage.evaluation.dashboard import Period
 from triage.models import Case, Disposition, Episode, Feedback
-from triage.services import authority, debates, switches
+from triage.services import authority, debates, sources, switches
 from triage.web.filters import overdue
 
 PERIODS = {"1": "24 hours", "7": "7 days", "30": "30 days"}
@@ -39,6 +39,7 @@ def dashboard(request: HttpRequest, caller: Caller) -> HttpResponse:
     tenant, days = caller.tenant, _days(request)
     period = Period.last(tenant, int(days))
     context: dict[str, Any] = {"period": period, "periods": PERIODS, "days": days}
+    context["silent"] = sources.silent(tenant)
     if period:
         cells, share = figures.agreement(period)
         context |= {
@@ -52,6 +53,7 @@ def dashboard(request: HttpRequest, caller: Caller) -> HttpResponse:
                 oldest=Min("created_at"),
             ),
             "waiting": Episode.objects.filter(tenant=tenant, disposition="").count(),
+            "sensors": len(sources.of(tenant)),
             "times": figures.verdict_times(period),
             "agreement": share,
             "matrix": {

@@ -27,7 +27,7 @@ class MemberForm(forms.Form):
     name = forms.CharField(label="Username", max_length=150)
     role = forms.ChoiceField(
         choices=PEOPLE,
-        help_text="An analyst works the queue. A lead also changes what triage knows. An admin may do everything.",
+        help_text="Analysts work the queue, leads also change what triage knows, and admins do everything.",
     )
     sso = forms.BooleanField(
         label="Signs in by single sign-on",

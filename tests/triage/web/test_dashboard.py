@@ -4,9 +4,11 @@ import time
 from datetime import timedelta
 
 from django.db.models import F
+from django.utils import timezone
 
 from tests.intrusion import NOON, alert, intrusion, routine, triage
 from triage.models import Case, Episode
+from triage.models.sources import Source
 from triage.services import feedback
 from triage.services.feedback import Opinion
 
@@ -73,3 +75,10 @@ def test_a_live_period_ends_now_whatever_one_clock_says(client_as, tenant):
 
 def test_an_empty_dashboard_says_what_to_do(client_as):
     assert "Upload a file of alerts" in client_as("lead").get("/dashboard/").text
+
+
+def test_a_silent_sensor_is_named(client_as, tenant):
+    Source.objects.create(tenant=tenant, name="branch-ids", created_at=timezone.now() - timedelta(hours=2))
+    Source.objects.create(tenant=tenant, name="head-office")
+    page = client_as("lead").get("/dashboard/").text
+    assert "1 sensor is silent" in page and "branch-ids" in page and "head-office" not in page
