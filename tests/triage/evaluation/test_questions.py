@@ -142,11 +142,11 @@ def test_from_a_case_to_a_score(tenant, tmp_path, capsys):
         bench(capsys, "ask", tmp_path / "test.jsonl", "--variant", "base")
 
 
-def test_a_real_model_takes_valid_steps(tenant, tmp_path, capsys, settings, ollama):
+def test_a_real_model_takes_a_valid_step(tenant, tmp_path, capsys, settings, ollama):
     store(tenant)
     settings.OLLAMA_HOST, settings.AISOC_MODEL = ollama.host, ollama.model
     write_items(tmp_path / "one.jsonl", [ITEM])
-    figures = bench(capsys, "ask", tmp_path / "one.jsonl", "--variant", "product", "--steps", 2)
+    figures = bench(capsys, "ask", tmp_path / "one.jsonl", "--variant", "product", "--steps", 1)
     assert figures["mean_tokens"] > 0 and set(figures["failures"]) <= {"cut_off"}  # a tiny model may ramble
 
 

@@ -13,7 +13,7 @@ from tests.scripted import MockOllama, ScriptedModel
 from triage.llm import failures
 from triage.models import StoredAlert
 from triage.models.questions import Question
-from triage.services import asking, searched
+from triage.services import asking, searched, work
 from triage.services.ingest import ingest
 from triage.services.searched import Searched
 
@@ -102,7 +102,7 @@ def test_a_question_waits_for_the_model_once(operator, tenant, settings, monkeyp
     use_model(settings, monkeypatch, model := ScriptedModel(step("submit", "packager")))
     asked = asking.ask(operator, QUESTION)
     assert (asked.pending, asked.result["answer"], model.prompts) == (True, "helpdesk", [])
-    assert asking.answer_next(tenant) and not asking.answer_next(tenant)
+    assert work.step("model") and not asking.answer_next(tenant)
     asked.refresh_from_db()
     assert (asked.pending, asked.result["answer"]) == (False, "packager")
 
