@@ -18,7 +18,7 @@ from aisoc.tenancy.models import Member, Tenant
 from kb.runbooks import retrieval
 from triage.engine.words import count
 from triage.models import Job, RejectedRecord
-from triage.services import debates, investigate, switches, work
+from triage.services import debates, investigate, sources, switches, work
 from triage.store import sql
 
 SILENT_FOR = 4 * work.HEARTBEAT
@@ -171,6 +171,10 @@ def _tenants() -> Findings:
                 f"{tenant} has {count(refused, 'runbook chunk')} with text that tries to instruct the model"
             )
             yield Finding("warning", detail, f"Reword what `aisoc kb refused --tenant {tenant}` lists.")
+        for source in sources.of(tenant):
+            if source.status in ("failing", "silent"):
+                detail = f"The source {source.name} of {tenant} is {source.status}"
+                yield Finding("warning", detail, "The Sources page gives its last alert and its last error.")
         if switches.switched_on(tenant, switches.PAUSE):
             remedy = "Resume it on the Model page once the cause is dealt with."
             yield Finding("warning", f"Automatic closing is paused in {tenant}", remedy)

@@ -10,6 +10,7 @@ from waitress import create_server
 from aisoc import commands
 from aisoc.tenancy.models import Tenant
 from triage.services import work
+from triage.services.notifications import watchdog
 
 
 class Command(commands.Command):
@@ -33,6 +34,7 @@ class Command(commands.Command):
             raise CommandError(
                 f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
             ) from error
+        watchdog.start()
         if not settings.REDIS_URL:
             work.start_threads()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets requests finish
