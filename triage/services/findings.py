@@ -37,7 +37,7 @@ def decided(tenant: Tenant, changed_since: datetime | None = None) -> QuerySet[E
             Q(known_at__gt=changed_since) | Q(retired_at__gt=changed_since), tenant=tenant
         )
         episodes = episodes.filter(
-            Q(investigation__known_at__gt=changed_since)
+            Q(investigation__knowledge_as_of__gt=changed_since)
             | Q(case__changed_at__gt=changed_since)
             | Q(pk__in=judged.values("episode"))
         )
@@ -63,7 +63,7 @@ def _finding(episode: Episode, judged: Feedback | None) -> Finding:
     activity = (
         (3, "Close") if status[0] >= 3 else (2, "Update") if judged or status[0] == 2 else (1, "Create")
     )
-    changed = max(filter(None, (run.known_at, judged and judged.known_at, case and case.changed_at)))
+    changed = max(filter(None, (run.knowledge_as_of, judged and judged.known_at, case and case.changed_at)))
     return {
         "category_uid": 2,
         "category_name": "Findings",
