@@ -12,6 +12,8 @@ MODULES = [
     "events",
     "feedback",
     "findings",
+    "mcp",
+    "mcp_servers",
     "memory",
     "questions",
     "replays",

@@ -6,6 +6,7 @@ from triage.engine.executor import Executor, Probe
 from triage.engine.ledger import Ledger
 from triage.evidence import actor, behind, burst, events, history, lookup, nearby, origin, payload, spread
 from triage.evidence.indexer import probes as indexer
+from triage.evidence.outside import probes as mcp
 from triage.evidence.subject import Subject, subjects
 from triage.models import Episode
 
@@ -29,6 +30,7 @@ PROBES: dict[str, Probe] = {
 # counted batch, which is one transaction, never has them.
 PROVIDERS: list[Callable[[int], Iterable[Probe]]] = [
     indexer.probes_of,
+    mcp.probes_of,
 ]
 
 

@@ -1,10 +1,10 @@
-import uuid
-
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
+
+import triage.models.notifications
 
 
 class Migration(migrations.Migration):
@@ -706,6 +706,43 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="McpServer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        max_length=24,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^[a-z][a-z0-9-]*\\Z",
+                                "Use small letters, digits and hyphens, starting with a letter.",
+                            )
+                        ],
+                    ),
+                ),
+                ("host", models.CharField(max_length=255)),
+                ("sealed_url", models.TextField()),
+                ("sealed_token", models.TextField(blank=True)),
+                ("ca", models.TextField(blank=True, max_length=50000)),
+                ("tools", models.JSONField(default=list)),
+                ("chosen", models.JSONField(default=list)),
+                ("listed_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenancy.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 (
@@ -781,7 +818,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("uid", models.UUIDField(default=uuid.uuid4)),
+                ("uid", models.CharField(default=triage.models.notifications.new_uid, max_length=32)),
                 (
                     "event",
                     models.CharField(
@@ -1785,6 +1822,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="mapping",
             constraint=models.UniqueConstraint(fields=("tenant", "name"), name="one_mapping"),
+        ),
+        migrations.AddConstraint(
+            model_name="mcpserver",
+            constraint=models.UniqueConstraint(fields=("tenant", "name"), name="one_mcp_server"),
         ),
         migrations.AddIndex(
             model_name="mention",

@@ -59,6 +59,10 @@ class Destination(Owned):
         return "failing" if self.error else "working" if self.sent_at else "untried"
 
 
+def new_uid() -> str:
+    return uuid4().hex
+
+
 class Message(Owned):
     """A row of the outbox: one event for one destination."""
 
@@ -76,7 +80,7 @@ class Message(Owned):
         FAILED = "failed"
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="messages")
-    uid = models.UUIDField(default=uuid4)  # the same on every attempt, so a receiver can drop a repeat
+    uid = models.CharField(max_length=32, default=new_uid)  # by which a receiver can drop a repeat
     event = models.CharField(max_length=32, choices=Event)
     case = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="+")
     title = models.TextField()

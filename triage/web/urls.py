@@ -18,6 +18,7 @@ MODULES = [
     "health",
     "mappings",
     "members",
+    "mcp_servers",
     "memory",
     "metrics",
     "model",

@@ -44,7 +44,7 @@ def _lines(message: Message) -> list[str]:
 def webhook(message: Message) -> Json:
     """For a program, so the text is as it was stored."""
     return {
-        "id": str(message.uid),
+        "id": message.uid,
         "type": message.event,
         "timestamp": message.created_at.isoformat(),
         "tenant": message.tenant.name,

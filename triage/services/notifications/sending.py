@@ -52,7 +52,7 @@ def _signed(message: Message, body: bytes) -> dict[str, str]:
     now = int(time.time())
     digest = hmac.digest(key, f"{message.uid}.{now}.".encode() + body, "sha256")
     return {
-        "webhook-id": str(message.uid),
+        "webhook-id": message.uid,
         "webhook-timestamp": str(now),
         "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
     }

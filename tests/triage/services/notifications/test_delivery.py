@@ -57,7 +57,7 @@ def test_a_failure_is_retried_later_under_the_same_id(tenant, hook, receiver):
     assert message.due_at > timezone.now() + timedelta(seconds=500)
     deliver_later(tenant)
     deliver_later(tenant)
-    assert [request.headers["webhook-id"] for request in receiver.requests] == [str(message.uid)] * 3
+    assert [request.headers["webhook-id"] for request in receiver.requests] == [message.uid] * 3
     assert (Message.objects.get().status, Destination.objects.get().status) == ("sent", "working")
 
 

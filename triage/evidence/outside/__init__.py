@@ -1,0 +1,1 @@
+"""Tools of outside MCP servers, as probes."""
