@@ -103,7 +103,7 @@ SIGNALS = (
         True,
         rf"\bsu(?:\[\d+\])?: .{{0,40}}(?:\b{_WEB_ACCOUNT}:\w|\bby {_WEB_ACCOUNT}\b|\) {_WEB_ACCOUNT} on )"
         rf"|\bsudo(?:\[\d+\])?: +{_WEB_ACCOUNT} :"
-        r"|\bsudo(?:\[\d+\])?:.{{0,80}}pwd=/(?:var|srv)/www/\S*/uploads?\b",
+        r"|\bsudo(?:\[\d+\])?:.{0,80}pwd=/(?:var|srv)/www/\S*/uploads?\b",
     ),
     Signal(
         "destroying backups or logs",

@@ -26,9 +26,14 @@ def overtaken(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> Itera
         for data in (entry.data for entry in finding.ledger if entry.role == ROLE):
             if "address" in data:
                 # It may stand only in a command line, where the attempts' investigations would not find it.
-                Mention.objects.get_or_create(
-                    tenant=tenant, episode_id=subject.id, kind="address", value=data["address"]
-                )
+                mention = {
+                    "tenant": tenant,
+                    "episode_id": subject.id,
+                    "kind": "address",
+                    "value": data["address"],
+                }
+                if not Mention.objects.filter(**mention).exists():  # ingest may add its twin later
+                    Mention.objects.create(**mention)
             if "related" in data:
                 related = episodes.filter(pk__in=data["related"]).exclude(disposition="escalate")
                 related = related.exclude(investigation__gate_rule="cleared")

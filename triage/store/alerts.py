@@ -149,7 +149,7 @@ class Writer:
             )
             if causes or run.due_at is not None:
                 run.due_at = max(run.due_at or 0, run.end + SETTLE)
-                if causes and run.due_because in ("", Cause.DURATION):
+                if causes and run.due_because not in (Cause.NEW, Cause.CONTENT, Cause.GROWTH):
                     run.due_because = str(causes[0])
         self._save([run for run, _, _ in before])
         sql.insert(

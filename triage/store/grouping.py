@@ -28,7 +28,7 @@ def actor_of(alert: Alert) -> str:
         and source != alert.host_ip
         and not is_internal(source)
     )
-    return ((source if guessed else alert.actor) or "")[:255].lower()
+    return ((source if guessed else alert.actor) or "").lower()[:255]
 
 
 class Cause(StrEnum):
@@ -36,6 +36,7 @@ class Cause(StrEnum):
     CONTENT = "its alerts show something that they did not before"
     GROWTH = "it grew"
     DURATION = "it has gone on for another hour"
+    NAMES = "its alerts name something new"
 
 
 @dataclass(slots=True)
@@ -71,6 +72,7 @@ class Run:
             Cause.CONTENT: (*content, bool(profile.succeeded)),
             Cause.GROWTH: int(2 * log10(self.alerts or 1)),  # at 4, 10, 32, 100 alerts and so on
             Cause.DURATION: (self.end - self.start) // HOUR,
+            Cause.NAMES: sum(kind in ("address", "domain", "hash") for kind, _ in profile.entities),
         }
 
     def add(self, alert: Alert) -> None:
@@ -112,7 +114,7 @@ class Run:
     def finish(self) -> None:
         """Looks for instructions in what was added, in one pass, which costs far less than one an alert."""
         if INSTRUCTION not in self.profile.signals and (found := instruction_in(APART.join(self._unscanned))):
-            self.profile.signals[INSTRUCTION] = clip(found, 200)
+            self.profile.signals[INSTRUCTION] = clip(found.replace("\0", " "), 200)  # from %00
         self._unscanned.clear()
 
     def _read(self, alert: Alert, text: str) -> None:
@@ -120,8 +122,8 @@ class Run:
         profile.add_signals(text)
         # The original may hide it behind escapes that the reader has undone.
         self._unscanned.append(text)  # the original may hide it behind escapes that the reader has undone
+        profile.commands |= bool(alert.command_line)
         if (alert.command_line or alert.target) and not profile.more_shapes:
-            profile.commands |= bool(alert.command_line)
             masked = shape(alert.command_line, alert.target)
             if masked not in profile.shapes:
                 profile.add_shape(masked, " → ".join(filter(None, (alert.command_line, alert.target))))

@@ -75,3 +75,8 @@ def test_a_shape_keeps_what_matters(one, other):
 def test_a_rule_is_one_rule_whatever_path_its_title_quotes():
     assert rule_key(r"File c:\a\b.exe dropped", "1") == rule_key(r"File c:\x\y.dll dropped", "1")
     assert rule_key("Error 400", None) != rule_key("Error 500", None)
+
+
+def test_sudo_from_an_upload_folder_is_the_web_servers():
+    line = "sudo: deploy : TTY=pts/1 ; PWD=/var/www/site/uploads/1 ; USER=root ; COMMAND=list"
+    assert list(found(line)) == ["web server account gaining privileges"]

@@ -100,6 +100,7 @@ def _write(ledger: Ledger, judgement: Judgement, text: str, *marks: Mark) -> Non
         text,
         marks=list(marks),
         feedback=judgement.id,
+        overrules=judgement.overrules,
         judged_episode=judgement.episode,
         expires=when(judgement.expires_at.timestamp()),
         links=[
