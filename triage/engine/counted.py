@@ -3,7 +3,7 @@
 from triage.engine.controller import ATTACK, BENIGN, Controller
 from triage.engine.debate import Challenge, Directive, Request, Thesis, Verdict
 from triage.engine.executor import Mark
-from triage.engine.gate import ESCALATE_AT, failures
+from triage.engine.gate import ESCALATE_AT, clearances, failures
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.words import chance, listing
 
@@ -48,7 +48,7 @@ class CountedCast:
             return Request(last.data["probe"])
         sides = self.controller.sides
         direct = _marked(ledger, Mark.DANGER, Mark.ESCALATE)
-        cleared = _marked(ledger, Mark.CLEARED)
+        cleared = clearances(ledger.entries)
         attack = not cleared and (bool(direct) or sides[ATTACK] >= sides[BENIGN])
         side = ATTACK if attack else BENIGN
         grounds = direct if attack else cleared + _marked(ledger, Mark.BENIGN)
@@ -93,7 +93,7 @@ class CountedCast:
         odds = f"The tables put an attack at {chance(self.controller.sides[ATTACK])}."
         if side == ATTACK and _marked(ledger, Mark.DANGER, Mark.ESCALATE):
             return Verdict("attack", f"The evidence is direct, which is enough.{_refer(grounds)}", grounds)
-        if side == BENIGN and _marked(ledger, Mark.CLEARED):
+        if side == BENIGN and clearances(ledger.entries):
             return Verdict("benign", f"An analyst has already judged this.{_refer(grounds)}", grounds)
         if wanted and not last:
             return Directive(f"Run the {wanted} probe before concluding.", [challenge.id], wanted)

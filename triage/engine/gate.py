@@ -11,6 +11,8 @@ from triage.engine.ledger import Entry, Ledger
 VERSION = 1
 ESCALATE_AT = 0.8
 DISMISS_AT = 0.8  # the probability of the benign hypotheses, so `other` counts against dismissal
+# Direct evidence from beyond the alerts, which a repeat may have although what was cleared did not.
+OUTSIDE_EVIDENCE = ("indicators", "exposure", "origin")
 
 
 class Authority(StrEnum):
@@ -73,6 +75,17 @@ def unanswered(entries: Sequence[Entry]) -> list[str]:
     return [name for entry in entries for name in entry.data.get("requires", ()) if name not in ran]
 
 
+def clearances(entries: Sequence[Entry]) -> list[Entry]:
+    """What clears the episode. Only a person who faced outside evidence can overrule it."""
+    cleared = [entry for entry in entries if Mark.CLEARED in entry.marks]
+    if cleared and any(
+        Mark.DANGER in e.marks and e.data.get("probe", e.role) in OUTSIDE_EVIDENCE for e in entries
+    ):
+        episode = entries[0].data.get("episode", 0)
+        return [e for e in cleared if e.data.get("overrules") or e.data.get("judged_episode") == episode]
+    return cleared
+
+
 def decide(entries: Sequence[Entry], stance: str, p_attack: float, p_benign: float) -> Decision:
     """The counted disposition. The first rule that applies decides."""
     marked = _marked(entries)
@@ -81,10 +94,10 @@ def decide(entries: Sequence[Entry], stance: str, p_attack: float, p_benign: flo
     unmet = any(entry.data.get("unmet") for entry in entries)  # evidence that a skill demands
     doubted = Mark.INSTRUCTION in marked or Mark.ESCALATE in marked or bool(failed) or unmet
 
-    if Mark.CLEARED in marked and not doubted:
+    if (cleared := clearances(entries)) and not doubted:
         if paused:
             return _because("review", "paused", paused)
-        return _because("dismiss", "cleared", marked[Mark.CLEARED])
+        return _because("dismiss", "cleared", cleared)
     if Mark.DIGEST in marked and not doubted:
         return _because("review", "digest", marked[Mark.DIGEST])
     if Mark.DANGER in marked:
@@ -127,9 +140,8 @@ def weigh(counted: Decision, entries: Sequence[Entry], verdict: Entry, authority
         raised = "review" if was == "dismiss" else "escalate"
         return Decision(raised, "model_raised", f"The model sees an attack. {counted.text}", cites)
     if was == "dismiss":
-        marked = _marked(entries)
-        found_since = [e for e in marked.get(Mark.DANGER, []) if Mark.CLEARED not in marked]
-        if found_since:
+        found_since = _marked(entries).get(Mark.DANGER)
+        if found_since and not clearances(entries):
             return _because("review", "found_in_debate", found_since)
         if stance == "undecided":
             return Decision("review", "model_undecided", "The model's debate reached no conclusion.", cites)

@@ -16,6 +16,10 @@ def run(subject: Subject) -> Result:
             + result.text
         )
         result.status, result.marks = "found", (Mark.HOLD,)
+    elif subject.held_since is not None and subject.held_since <= subject.end:
+        # A flood that goes on as a trickle no longer looks like one.
+        result.text += " This episode was escalated earlier, and no analyst has cleared it."
+        result.marks = (Mark.HOLD, *(mark for mark in result.marks if mark == Mark.UNUSUAL))
     return result
 
 

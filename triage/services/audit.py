@@ -56,10 +56,15 @@ def audit(tenant: Tenant) -> Audit:
 
     episodes = Episode.objects.filter(tenant=tenant)
     unfounded = episodes.filter(investigation=None).filter(Q(due_at=None) | ~Q(disposition=""))
-    differing = episodes.exclude(investigation=None).exclude(disposition=F("investigation__disposition"))
+    judged = episodes.exclude(investigation=None)
+    differing = judged.exclude(disposition=F("investigation__disposition"))
+    borrowed = judged.exclude(investigation__episode=F("pk"), investigation__status=Investigation.Status.DONE)
+    hidden = judged.exclude(disposition="dismiss").filter(case=None)
     for faulty, fault in (
         (unfounded, "it has no investigation"),
         (differing, "its disposition is not its investigation's"),
+        (borrowed, "its verdict is not a finished investigation of its own"),
+        (hidden, "it was kept, yet is in no case"),
     ):
         report.faults += [f"episode {pk}: {fault}" for pk in faulty.values_list("pk", flat=True)]
     return report

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from django.db import connection, transaction
-from django.db.models import Exists, F, OuterRef, QuerySet, Value
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
@@ -15,6 +15,7 @@ from triage.services import debates, digest, linking, reopening, tables
 from triage.services.investigator import Investigator
 from triage.store import ledgers, sql, verdicts
 from triage.store.alerts import SETTLE
+from triage.store.grouping import Cause
 
 BATCH = 500  # small enough that other writers wait well under a second
 FAST_LANE = 25
@@ -32,7 +33,9 @@ def tenants_with_due_episodes() -> list[Tenant]:
 def make_due(episodes: QuerySet[Episode], because: str, as_of: float = 0) -> int:
     """Asks for another investigation. `because` completes "investigated because …"."""
     instant = Greatest(F("end") + SETTLE, Coalesce("due_at", 0.0), Value(float(as_of)))
-    return episodes.update(due_at=instant, due_because=because)
+    # These reasons take an episode out of a resolved case, so no other may replace them.
+    changed = When(due_at__isnull=False, due_because__in=(Cause.CONTENT, Cause.GROWTH), then="due_because")
+    return episodes.update(due_at=instant, due_because=Case(changed, default=Value(str(because))))
 
 
 def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = None) -> int:
@@ -69,10 +72,9 @@ def investigate_due(
     held: dict[int, float] = {}
     findings = []
     for subject in batch:
-        if subject.held_since is None:
-            subject.held_since = held.get(subject.signature_id)
+        subject.held_since = held.get(subject.signature_id, subject.held_since)
         findings.append(finding := investigator.investigate(subject))
-        if finding.decision.strong and subject.held_since is None:
+        if finding.decision.strong and (subject.held_since is None or subject.start < subject.held_since):
             held[subject.signature_id] = subject.start
 
     pairs = list(zip(batch, findings, strict=True))
@@ -84,7 +86,11 @@ def investigate_due(
     )
     ledgers.insert(zip(ids, (finding.ledger for finding in findings), strict=True))
     linking.place(tenant, pairs)
-    for episodes, because, as_of in (*reopening.overtaken(tenant, pairs), *digest.overtaken(tenant, pairs)):
+    for episodes, because, as_of in (
+        *reopening.overtaken(tenant, pairs),
+        *reopening.repeats(tenant, held),
+        *digest.overtaken(tenant, pairs),
+    ):
         make_due(episodes, because, as_of)
     if debate:
         debates.queue(tenant, ids)

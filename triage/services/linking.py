@@ -44,6 +44,7 @@ class Placer:
         self.own = cache(self._own)
         self.digest = cache(self._digest)
         self.serious: dict[int, bool] = {}
+        self.opened: set[int] = set()
         since, until = min(s.start for s in subjects) - BRIDGE, max(s.end for s in subjects) + BRIDGE
         near = Case.objects.filter(tenant=tenant, end__gte=since, start__lte=until)
         self.digests = set(near.exclude(digest_day=None).values_list("pk", flat=True))
@@ -109,12 +110,17 @@ class Placer:
         for other, (into, why) in self.linker.merges.items():
             cases.absorb(self.tenant, into, other, why)
             self.touched |= {into, other}
+        # A case that lost its episodes in the batch that opened it was never seen by anyone.
+        merged = {into for into, _ in self.linker.merges.values()}
+        if unused := self.opened - grouped.keys() - merged:
+            Case.objects.filter(tenant=self.tenant, pk__in=unused).delete()
         for touched in Case.objects.filter(tenant=self.tenant, pk__in=self.touched).order_by("pk"):
             cases.refresh(touched)
 
     def _open(self, kept: Kept, follows: int | None) -> int:
         case = Case.objects.create(tenant=self.tenant, start=kept.start, end=kept.end, follows_id=follows)
         self.touched.add(case.pk)
+        self.opened.add(case.pk)
         return case.pk
 
     def _digest(self, day: int) -> int:

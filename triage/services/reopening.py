@@ -1,7 +1,7 @@
 """Finds the dismissals that were made before something that bears on them was known."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from django.db.models import Q, QuerySet
 
@@ -34,6 +34,15 @@ def overtaken(
         other.as_of = max(candidates[other.id], other.end)
         if nearby.run(other).marks or (actor.escalation_by(other) and actor.run(other).marks):
             yield dismissed.filter(pk=other.id), BECAUSE, other.as_of
+
+
+def repeats(tenant: Tenant, held: Mapping[int, float]) -> Iterator[tuple[QuerySet[Episode], str, float]]:
+    """Dismissed repeats of an escalation that arrived late. `held` gives each signature's new hold."""
+    dismissed = Episode.objects.filter(tenant=tenant, disposition="dismiss", due_at=None)
+    among = dismissed.filter(signature__in=held, end__gte=min(held.values(), default=0))
+    later = [pk for pk, of, start in among.values_list("pk", "signature", "start") if start > held[of]]
+    for at in range(0, len(later), 500):
+        yield dismissed.filter(pk__in=later[at : at + 500]), "an earlier run of it was escalated", 0
 
 
 def _scopes(pairs: Sequence[tuple[Subject, Finding]]) -> Iterator[tuple[Subject, Q]]:

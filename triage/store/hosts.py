@@ -43,7 +43,7 @@ class Hosts:
             shown, address = None, address or shown
         if not (sensor_id or shown or address):
             shown = UNKNOWN
-        name = shown.lower() if shown else ""
+        name = shown.lower()[:255] if shown else ""
         # The short form is an alias too, so that either spelling finds the other.
         given = {(ID, sensor_id), (NAME, name), (NAME, name.partition(".")[0]), (ADDRESS, address)}
         wanted = {(str(kind), value) for kind, value in given if value}

@@ -59,6 +59,11 @@ def test_a_rechained_ledger_is_caught_by_recomputing(tenant, investigation, chan
         lambda investigation: Episode.objects.filter(investigation=investigation).update(
             disposition="dismiss"
         ),
+        lambda investigation: Episode.objects.filter(investigation=investigation).update(case=None),
+        lambda investigation: Investigation.objects.filter(pk=investigation.pk).update(status="running"),
+        lambda investigation: Episode.objects.filter(investigation=investigation).update(
+            investigation=Investigation.objects.filter(disposition="dismiss").first(), disposition="dismiss"
+        ),
         lambda investigation: TableVersion.objects.update(content="{}"),
     ],
 )
