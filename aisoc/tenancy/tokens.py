@@ -25,7 +25,7 @@ def create_token(caller: Caller, role: Role, name: str = "") -> tuple[Token, str
     """Returns the row and the secret, which cannot be had again."""
     secret = f"aisoc_{secrets.token_urlsafe(32)}"
     token = Token.objects.create(tenant=caller.tenant, name=name or role, role=role, digest=_digest(secret))
-    log_change(caller, "token.create", token.pk, name=token.name, role=role)
+    log_change(caller, "token.create", f"token {token.pk}", name=token.name, role=role)
     return token, secret
 
 
@@ -34,7 +34,7 @@ def revoke_token(caller: Caller, token: Token) -> None:
     if Token.objects.filter(tenant=caller.tenant, pk=token.pk, revoked_at=None).update(
         revoked_at=timezone.now()
     ):
-        log_change(caller, "token.revoke", token.pk, name=token.name)
+        log_change(caller, "token.revoke", f"token {token.pk}", name=token.name)
 
 
 def caller_with(secret: str) -> Caller:

@@ -71,4 +71,4 @@ def _advice(period: Period, rule: NoisyRule) -> tuple[str, str]:
         source = f"{clip(actor, 60)} on {clip(host, 60)}" if actor else clip(host, 60)
         share = largest * 100 // everything
         return f"Routine, and {share}% comes from {source}. Fix the cause there, or add an exception.", ""
-    return "Routine from many sources. Lower its level at the sensor, or raise its threshold.", ""
+    return f"Routine from {len(sizes):,} sources. Lower its level at the sensor.", ""
