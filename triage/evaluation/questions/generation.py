@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from random import Random
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
@@ -32,7 +33,7 @@ class Written(BaseModel):
 
 
 class Solution(BaseModel):
-    steps: list[str] = Field(max_length=12)
+    steps: list[Annotated[str, Field(max_length=300)]] = Field(max_length=12)
 
 
 @dataclass(frozen=True)

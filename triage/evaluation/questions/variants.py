@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
@@ -36,7 +37,7 @@ class Rule(BaseModel):
 
 
 class Rules(BaseModel):
-    rules: list[str] = Field(max_length=MOST_RULES)
+    rules: list[Annotated[str, Field(max_length=150)]] = Field(max_length=MOST_RULES)
 
 
 @dataclass
