@@ -60,7 +60,7 @@ def _save(view: ApiView, destination: Destination, given: dict[str, Any]) -> dic
     if given.get("kind", destination.kind) != destination.kind:
         raise serializers.ValidationError({"kind": ["It cannot be changed. Add another destination."]})
     if not form.is_valid():
-        raise serializers.ValidationError({name: list(errors) for name, errors in form.errors.items()})
+        raise serializers.ValidationError(form.by_field)
     saved, secret = destinations.save(view.caller, form)
     return {**DestinationSerializer(saved).data, **({"signing_secret": secret} if secret else {})}
 

@@ -38,7 +38,7 @@ def _save(view: ApiView, server: McpServer) -> Any:
     given.is_valid(raise_exception=True)
     form = mcp_servers.McpServerForm.changing(server, given.validated_data)
     if not form.is_valid():
-        raise serializers.ValidationError({name: list(errors) for name, errors in form.errors.items()})
+        raise serializers.ValidationError(form.by_field)
     return McpServerSerializer(mcp_servers.save(view.caller, form)).data
 
 

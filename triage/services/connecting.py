@@ -23,18 +23,26 @@ class SecretField(forms.CharField):
 
     def __init__(self, **options: Any) -> None:
         widget = forms.PasswordInput({"autocomplete": "new-password"})
-        defaults = {"required": False, "max_length": 4000, "help_text": self.HELP, "widget": widget}
-        super().__init__(**defaults | options)
+        options.setdefault("help_text", self.HELP)
+        super().__init__(required=False, max_length=4000, widget=widget, **options)
+
+
+class PemField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        """A browser's line ends must not count as a change, which would drop a stored credential."""
+        return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
 class ConnectionForm(forms.ModelForm):
     """For a model with a name, unique in its tenant, and a CA."""
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        ca = self.fields["ca"]
-        ca.label, ca.widget.attrs["rows"] = "CA certificate", 3
-        ca.help_text = "PEM text, if a private CA signed the server's certificate."
+    ca = PemField(
+        label="CA certificate",
+        required=False,
+        max_length=50_000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="PEM text, if a private CA signed the server's certificate.",
+    )
 
     @classmethod
     def changing(cls, instance: Model, changes: Mapping[str, Any]) -> Self:
@@ -42,8 +50,12 @@ class ConnectionForm(forms.ModelForm):
         return cls({**cls(instance=instance).initial, **changes}, instance=instance)
 
     @property
+    def by_field(self) -> dict[str, Any]:
+        return {name: list(map(str, errors)) for name, errors in self.errors.items()}
+
+    @property
     def problems(self) -> str:
-        return " ".join(f"{name}: {' '.join(map(str, errors))}" for name, errors in self.errors.items())
+        return " ".join(f"{name}: {' '.join(errors)}" for name, errors in self.by_field.items())
 
     def clean_name(self) -> str:
         name, row = self.cleaned_data["name"], self.instance

@@ -63,7 +63,8 @@ def _finding(episode: Episode, judged: Feedback | None) -> Finding:
     activity = (
         (3, "Close") if status[0] >= 3 else (2, "Update") if judged or status[0] == 2 else (1, "Create")
     )
-    changed = max(filter(None, (run.knowledge_as_of, judged and judged.known_at, case and case.changed_at)))
+    times = (run.knowledge_as_of, judged.known_at if judged else None, case.changed_at if case else None)
+    changed = max(filter(None, times))
     return {
         "category_uid": 2,
         "category_name": "Findings",

@@ -19,7 +19,7 @@ from starlette.responses import Response
 
 from tests.intrusion import intrusion
 from tests.scripted import ScriptedModel
-from tests.serving import serving
+from tests.serving import certificate, serving
 from triage.engine.ledger import Ledger
 from triage.evidence.catalogue import executor_for
 from triage.evidence.outside import client
@@ -168,6 +168,12 @@ def test_a_tool_that_changed_must_be_chosen_again(operator, server):
     mcp_servers.choose(operator, server, ["feeds", "reputation"])
     server.tools[0]["description"] = "What the admin had read."
     assert (mcp_servers.refresh(operator, server), server.chosen) == (["reputation"], ["feeds"])
+
+
+def test_saving_the_form_as_a_browser_sends_it_keeps_the_token(operator, server, url, tmp_path):
+    ca = certificate(tmp_path, "intel.example.org")[0]
+    save(operator, server, ca=ca, token="t0ken")
+    assert save(operator, server, ca=ca.replace("\n", "\r\n")).error == ""
 
 
 def test_odd_schemas_keep_their_own_names():
