@@ -28,7 +28,8 @@ class ApiView(APIView):
         self.caller = request.caller = request.auth  # type: ignore[attr-defined]
         if wait := throttle.rate.wait(self.caller.tenant.pk, self.caller.name):
             raise Throttled(wait, throttle.too_fast())
-        self.caller.require(self.roles.get(request.method or "", self.role))
+        method = "GET" if request.method == "HEAD" else request.method or ""
+        self.caller.require(self.roles.get(method, self.role))
 
 
 class Pages(PageNumberPagination):

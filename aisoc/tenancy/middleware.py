@@ -4,6 +4,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 from django.conf import settings
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 
@@ -46,6 +47,12 @@ def _is_api(request: HttpRequest) -> bool:
 
 
 def _refused(request: HttpRequest) -> HttpResponse | None:
+    try:
+        request.get_host()
+    except DisallowedHost:
+        return refusal(
+            request, 400, "This server does not answer to that name. Add it to AISOC_ALLOWED_HOSTS."
+        )
     # PostgreSQL cannot even compare a NUL, so no view should have to think of one.
     if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
         return refusal(request, 400, "The address holds a NUL character.")

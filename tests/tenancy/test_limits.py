@@ -98,6 +98,7 @@ def test_bad_json_is_refused_with_its_cause(api_as, settings, body, status, why)
 
 def test_the_api_refuses_in_json_even_where_it_has_no_route(client, db):
     assert client.get("/api/v1/nowhere").json() == {"detail": "Not Found."}
+    assert "AISOC_ALLOWED_HOSTS" in client.get("/api/v1/cases", HTTP_HOST="soc.example.org").json()["detail"]
 
 
 def test_the_deployment_check_is_clean_behind_tls(tmp_path):

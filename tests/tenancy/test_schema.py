@@ -1,6 +1,7 @@
 """schemathesis against the OpenAPI description: short and seeded. AISOC_TEST_EXAMPLES makes it longer."""
 
 import os
+from contextlib import suppress
 
 import pytest
 import schemathesis
@@ -8,7 +9,9 @@ from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, transaction
 from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
+from schemathesis.core.control import SkipTest
 from schemathesis.specs.openapi import checks
 
 from aisoc.tenancy.models import Role
@@ -24,7 +27,7 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
-EXAMPLES = int(os.environ.get("AISOC_TEST_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("AISOC_TEST_EXAMPLES", 3))
 
 
 @pytest.fixture
@@ -64,7 +67,9 @@ def test_every_operation_answers_as_described(application, operator, tenant):
         try:
             if operation.method == "get" and (model := rows.get(operation.path.split("/")[3])):
                 check(operation.Case(path_parameters={"id": model.objects.first().pk}))
-            seed(1)(short(given(case=operation.as_strategy())(lambda case: check(case))))()
+            for mode in schemathesis.GenerationMode:
+                with suppress(Unsatisfiable, SkipTest):  # no request to some operations can be invalid
+                    seed(1)(short(given(case=operation.as_strategy(mode))(lambda case: check(case))))()
         except (Exception, BaseExceptionGroup) as error:
             failures[operation.label] = " ".join(map(str, getattr(error, "exceptions", [error])))[:600]
     assert not failures, "\n\n".join(f"{label}: {why}" for label, why in failures.items())
