@@ -16,6 +16,7 @@ def run(subject: Subject) -> Result:
     volume = subject.volume()
     past = f"a busy hour {where} has {usual:,}" if usual else "there is no earlier burst to compare"
     pace = subject.alerts / max(subject.end - subject.start, MINUTE) * MINUTE
+    pace = max(pace, size * MINUTE / HOUR)  # a long tail must not average a flood away
     if size >= FLOOD_ALERTS and size >= 10 * usual and pace >= FLOOD_A_MINUTE:
         # One page can set off a hundred alerts, so it takes more, or a firm baseline, to be sure.
         sure = (size >= 3 * FLOOD_ALERTS or not subject.rare) and not subject.profile.copy_of
@@ -23,7 +24,7 @@ def run(subject: Subject) -> Result:
         return Result("found", f"A flood: {volume}; {past}.", "flood", (mark, Mark.UNUSUAL))
     if not usual:
         return Result("empty", f"{volume}; {past}.", "few" if size < 10 else "many")
-    if size >= FLOOD_ALERTS and size >= 10 * usual and not subject.rare:
+    if size >= FLOOD_ALERTS and size >= 10 * usual and (not subject.rare or size >= 10 * FLOOD_ALERTS):
         return Result("found", f"Ten times the usual: {volume}; {past}.", "larger", (Mark.HOLD, Mark.UNUSUAL))
     if size >= 4 and size >= 3 * usual:
         return Result("found", f"Larger than usual: {volume}; {past}.", "larger")

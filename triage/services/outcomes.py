@@ -1,5 +1,6 @@
 """What became of each record of a file."""
 
+import os
 from array import array
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +13,7 @@ class Placement:
     """Each record's episode, in 16 bytes a record."""
 
     def __init__(self, file: str) -> None:
-        self.file = file
+        self.file = os.fsencode(file).decode(errors="replace")  # a name need not be UTF-8
         self.records, self.episodes = array("q"), array("q")
 
     def add(self, record: int, episode: int) -> None:

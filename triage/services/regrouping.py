@@ -31,7 +31,6 @@ def merge(caller: Caller, ids: Sequence[int]) -> Case:
         moved = list(other.episodes.values_list("pk", flat=True))
         cases.merge(into, other, f"{caller.name} merged case {other.pk} into this one.")
         Membership.objects.filter(case=into, episode__in=moved, left_at=None).update(by_analyst=True)
-        other.actions.filter(kind=Kind.COMMENT).update(case=into)
         note(caller, into, Kind.REGROUP, f"merged case {other.pk} into it", now)
         note(caller, other, Kind.REGROUP, f"merged it into case {into.pk}", now)
     return into

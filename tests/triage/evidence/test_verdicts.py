@@ -109,3 +109,9 @@ def test_a_verdict_does_not_see_the_future(settled):
 def test_another_tenants_history_vouches_for_nothing(settled, other_tenant):
     assert judged(other_tenant, minor("Mail fetched", "mail-01")).disposition == "review"
     assert latest(settled, "Mail fetched").disposition == "dismiss"
+
+
+def test_a_long_tail_does_not_hide_a_flood(settled):
+    tail = [minor("Bad request", "a", n / 10) for n in range(1, 100)]
+    episode = judged(settled, minor("Bad request", "a", -20), *flood("Bad request", "a", size=1200), *tail)
+    assert episode.disposition != "dismiss"

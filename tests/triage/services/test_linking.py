@@ -3,7 +3,7 @@ import pytest
 from tests.intrusion import SHELL, alert, triage
 from tests.verdicts import HOUR, habit, judged, minor
 from triage.models import Case, Membership
-from triage.services import cases
+from triage.services import cases, casework
 
 
 def shell(host, hours=0.0, rule=None, **fields):
@@ -80,3 +80,13 @@ def test_what_an_analyst_split_is_not_merged_again(tenant):
     cases.open_case(tenant, [episode], "Split.").memberships.update(by_analyst=True)
     triage(tenant, shell("a", 2, "Third"))
     assert queue(tenant) == [["a"], ["a"]]
+
+
+def test_an_automatic_merge_keeps_the_assignee_and_the_comments(tenant, caller_as):
+    analyst = caller_as("analyst")
+    first, second = judged(tenant, shell("a", user="deploy")).case, judged(tenant, shell("b", 1)).case
+    casework.comment(analyst, second, "Looking at it.")
+    Case.objects.filter(pk=second.pk).update(assignee=analyst.user)
+    triage(tenant, shell("b", 2, user="deploy"))
+    first.refresh_from_db()
+    assert (first.assignee, first.actions.get().text) == (analyst.user, "Looking at it.")

@@ -36,7 +36,10 @@ class Command(ingest.Command):
         tenant = self.tenant(options)
         lines = self._open(options["out"], options["files"])
         placements = [Placement(name) for name in options["files"]]
-        results = [self.ingest(tenant, p.file, options, p.add if lines else None) for p in placements]
+        results = [
+            self.ingest(tenant, name, options, placement.add if lines else None)
+            for name, placement in zip(options["files"], placements, strict=True)
+        ]
         with files.progress() as bar:
             task = bar.add_task("Investigating", total=due(tenant).count())
             investigate_all(tenant, lambda done: bar.advance(task, done))
