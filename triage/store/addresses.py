@@ -31,14 +31,17 @@ def has_acted(tenant_id: int, address: str) -> bool:
 
 def naming(tenant_id: int, address: str, since: float, until: float) -> list[Naming]:
     """Latest first. What a person has cleared is left out."""
-    # CROSS JOIN keeps SQLite starting from the mention, however few rows it thinks that a tenant has.
-    statement = """SELECT e.id, e.host_id, h.name, e.actor, r.title, e.start, e."end", e.alert_count,
-        CAST(e.profile AS text) FROM triage_mention m CROSS JOIN triage_episode e
-        JOIN triage_host h ON h.id = e.host_id JOIN triage_rule r ON r.id = e.rule_id
-        LEFT JOIN triage_investigation i ON i.id = e.investigation_id
-        WHERE m.tenant_id = %s AND m.value = %s AND e.id = m.episode_id AND e."end" >= %s AND e.start <= %s
-        AND coalesce(i.gate_rule, '') <> 'cleared' ORDER BY e.start DESC LIMIT %s"""
-    rows = sql.rows(statement, tenant_id, address, since, until, MOST)
+    # In two steps: before a new database has statistics, a planner would start the join from the wrong side.
+    mentions = """SELECT episode_id FROM triage_mention WHERE tenant_id = %s AND value = %s
+        ORDER BY id + 0 DESC LIMIT %s"""
+    among, ids = sql.among(row[0] for row in sql.rows(mentions, tenant_id, address, 10 * MOST))
+    statement = f"""SELECT e.id, e.host_id, (SELECT name FROM triage_host WHERE id = e.host_id), e.actor,
+        (SELECT title FROM triage_rule WHERE id = e.rule_id), e.start, e."end", e.alert_count,
+        CAST(e.profile AS text) FROM triage_episode e
+        WHERE e.id {among} AND e."end" + 0 >= %s AND e.start <= %s AND 'cleared' <>
+        coalesce((SELECT gate_rule FROM triage_investigation WHERE id = e.investigation_id), '')
+        ORDER BY e.start DESC LIMIT %s"""
+    rows = sql.rows(statement, ids, since, until, MOST)
     return [Naming._make((*row[:-1], Profile(**orjson.loads(row[-1])))) for row in rows]
 
 

@@ -1,5 +1,6 @@
 import io
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -19,7 +20,9 @@ def both():
 
 @pytest.fixture(scope="module")
 def estate():
-    return index_of(list(formats.read(io.BytesIO(sample.generate())))[-2200:])
+    return index_of(
+        list(formats.read(io.BytesIO(sample.generate(datetime(2026, 3, 10, 14, tzinfo=UTC)))))[-2200:]
+    )
 
 
 def test_after_and_before_choose_between_alerts_and_the_path_shows_the_way():

@@ -1,7 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
-from django.db import transaction
+from django.db import connections, transaction
 from django.utils import timezone
 
 from aisoc.locks import lock
@@ -141,8 +143,21 @@ def test_the_watchdog_itself_delivers_word_of_a_stall(receiver):
     assert b"The jobs worker has stalled" in receiver.requests[0].body
 
 
+@contextmanager
+def held_elsewhere(name):
+    """By another thread, since PostgreSQL lets a connection take its own lock again."""
+    held = lock(name)
+    with ThreadPoolExecutor(1) as other:
+        other.submit(held.__enter__).result()
+        try:
+            yield
+        finally:
+            other.submit(held.__exit__, None, None, None).result()
+            other.submit(connections.close_all).result()
+
+
 def test_a_long_step_is_no_stall_but_an_endless_one_is():
-    with lock("jobs"):
+    with held_elsewhere("jobs"):
         for minutes, stalled in [(10, False), (70, True)]:
             Job.objects.update_or_create(name="jobs", defaults={"ran_at": ago(minutes=minutes)})
             assert ("jobs" in outages.stalled_queues()) == stalled
