@@ -110,7 +110,7 @@ def posted(request: Request) -> Iterator[Alert | Unreadable]:
     reading = ReadingSerializer(data=request.query_params)
     reading.is_valid(raise_exception=True)
     saved = options_for(cast(Caller, request.auth).tenant, _most_bytes())
-    return read(_body(request), replace(saved, **reading.validated_data))
+    return read(body_of(request), replace(saved, **reading.validated_data))
 
 
 def answer(result: Ingested) -> Response:
@@ -124,7 +124,7 @@ def _most_bytes() -> int:
     return settings.AISOC_MAX_POST_MB << 20
 
 
-def _body(request: Request) -> Any:
+def body_of(request: Request) -> Any:
     if request.stream is None:
         raise ParseError("The body is empty.")
     if not request.content_type.startswith("multipart/"):

@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList, ApiView
 from aisoc.tenancy.models import Role
-from triage.api.alerts import ReadingSerializer, RejectedSerializer, _body
+from triage.api.alerts import ReadingSerializer, RejectedSerializer, body_of
 from triage.api.fields import Instant
 from triage.formats import Options
 from triage.formats.records import BadRecord
@@ -57,7 +57,7 @@ class Records(ApiList):
             result = import_rows(self.caller, self.kind, rows, options)
         else:
             try:
-                result = import_csv(self.caller, self.kind, _body(request), options)
+                result = import_csv(self.caller, self.kind, body_of(request), options)
             except BadRecord as error:
                 raise ParseError(f"Nothing was imported: {error}.") from error
         none_read = result.rejected and not (result.added or result.changed or result.unchanged)

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
-from triage.api.alerts import AlertSerializer, IngestedSerializer, ReadingSerializer, _body, answer
+from triage.api.alerts import AlertSerializer, IngestedSerializer, ReadingSerializer, answer, body_of
 from triage.api.estate import reading_options
 from triage.formats import read_events
 from triage.services.events import ingest_events
@@ -42,7 +42,7 @@ class Events(ApiList):
     )
     def post(self, request: Request) -> Response:
         """Stores log records as evidence. They are never triaged. Sending a body again adds nothing."""
-        records = read_events(_body(request), reading_options(request, self.caller))
+        records = read_events(body_of(request), reading_options(request, self.caller))
         result = ingest_events(self.caller.tenant, records, self.caller.name)
         if result.accepted:
             wake()
