@@ -39,6 +39,11 @@ def create_schema() -> None:
     with connection.schema_editor() as editor:
         for model in apps.get_models():
             editor.create_model(model)
+        if connection.vendor == "postgresql":
+            # Migrations give Django's own join tables a wide id, though its models say otherwise.
+            for join in apps.get_models(include_auto_created=True):
+                if join._meta.auto_created:
+                    editor.execute(f"ALTER TABLE {join._meta.db_table} ALTER COLUMN id TYPE bigint")
         for migration in migrations:
             if create := getattr(type(migration), "beyond_models", None):
                 create(apps, editor)
