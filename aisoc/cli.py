@@ -13,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError, IntegrityError, InterfaceError
 
-from aisoc import version
+from aisoc import outage, version
 
 OWN_PACKAGES = ("aisoc", "kb", "triage")
 
@@ -39,8 +39,8 @@ def main() -> None:
     except IntegrityError:
         raise  # a fault of ours, whose traceback is wanted
     except (DatabaseError, InterfaceError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        _stop(1, f"the database failed: {cause}. `aisoc doctor` says what to do.")
+        why = outage.cause(error) or "The database failed."
+        _stop(1, f"{why[:-1]} ({outage.first_line(error)}). `aisoc doctor` says what to do.")
     except OSError as error:
         _stop(1, str(error))
 
