@@ -85,7 +85,7 @@ def checked(caller, **fields):
 def use_model(settings, monkeypatch, model):
     settings.AISOC_MODEL = model.name
     monkeypatch.setattr(configured, "breaker", configured.Breaker())
-    monkeypatch.setattr(configured, "connect", lambda: model)
+    monkeypatch.setattr(configured, "connect", lambda *_: model)
     return model
 
 

@@ -14,13 +14,13 @@ REST_SECONDS = 30
 TIMEOUTS_IN_A_ROW = 3
 
 
-def connect() -> "OllamaModel":
+def connect(timeout: float | None = None) -> "OllamaModel":
     from triage.llm.adapter import OllamaModel  # a run with no model is spared the HTTP libraries
 
     return OllamaModel(
         settings.OLLAMA_HOST,
         settings.AISOC_MODEL,
-        timeout=settings.AISOC_MODEL_TIMEOUT,
+        timeout=timeout or settings.AISOC_MODEL_TIMEOUT,
         context=settings.AISOC_MODEL_CONTEXT,
         allow_cloud=settings.AISOC_MODEL_ALLOW_CLOUD,
     )

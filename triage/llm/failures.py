@@ -37,5 +37,9 @@ class InvalidReply(ModelFailure):
     code = "invalid_reply"
 
 
+class TurnedOff(ModelFailure):
+    code = "turned_off"
+
+
 class Abandoned(ModelFailure):
     code = "abandoned"

@@ -9,6 +9,7 @@ from functools import cache, partial
 
 from django.conf import settings
 
+from aisoc import outage
 from aisoc.tenancy.models import Tenant
 from kb.runbooks.retrieval import chunks_by_id
 from triage.engine import gate
@@ -20,7 +21,7 @@ from triage.engine.ledger import Entry, Ledger
 from triage.evidence.catalogue import executor_for
 from triage.llm import configured, prompts
 from triage.llm.cast import ModelCast
-from triage.llm.failures import Abandoned, ModelFailure
+from triage.llm.failures import Abandoned, ModelFailure, TurnedOff
 from triage.llm.model import Model
 from triage.models import Investigation
 from triage.services import leases, tables, verdicts
@@ -32,6 +33,7 @@ __all__ = ["NotDebatable", "debate_next", "drain", "model_state", "queue", "requ
 
 log = logging.getLogger(__name__)
 STANDS = "The counted verdict stands."
+PAGE_PATIENCE = 2  # seconds
 
 
 class Superseded(ModelFailure):
@@ -48,17 +50,16 @@ class ModelState:
     digest: str = ""
 
 
-def model_state(tenant: Tenant | None = None) -> ModelState:
-    """Asks the server, but sends no prompt."""
+def model_state(tenant: Tenant | None = None, patience: float = PAGE_PATIENCE) -> ModelState:
+    """Asks the server, but sends no prompt. A slow answer here must not make the debates give up on it."""
     if not model_is_on():
         return ModelState("", ready=False)
     count = waiting(tenant).count()
     try:
         configured.breaker.check()
-        model = configured.connect()
+        model = configured.connect(patience)
         return ModelState(model.name, True, gpu=model.gpu_share(), waiting=count, digest=model.digest())
     except ModelFailure as fault:
-        configured.breaker.note(fault)
         return ModelState(settings.AISOC_MODEL, False, str(fault), waiting=count)
 
 
@@ -97,13 +98,15 @@ def hold(investigation: Investigation, ledger: Ledger, model: Model) -> Entry:
 
 
 def _next(tenant: Tenant | None) -> Investigation | None:
-    leased = leases.take(tenant) if model_is_on() else None
+    leased = leases.take(tenant)
     if leased is None:
         return None
     try:
         with leases.kept_alive(leased), suppress(leases.LeaseLost):
             _Run(leased).run()
     except BaseException as error:
+        if outage.cause(error):
+            raise  # the lease runs out in time; releasing it would use up every attempt at once
         leases.release(leased)
         if not isinstance(error, Exception) or leased.attempts > leases.MOST_ATTEMPTS:
             raise
@@ -126,8 +129,10 @@ class _Run:
         resumed = bool(self.entries)
         ledger = Ledger(self.entries or ledgers.load(self.counted), on_append=self._store_live)
         self.entries = ledger.entries
-        self.row.model = settings.AISOC_MODEL
         try:
+            if not model_is_on():
+                raise TurnedOff("The model was turned off before this debate ended.")
+            self.row.model = settings.AISOC_MODEL
             if self.row.attempts > leases.MOST_ATTEMPTS:
                 raise Abandoned(
                     f"This debate was interrupted {leases.MOST_ATTEMPTS} times. See the worker's log."

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Literal
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.timesince import timesince
 
+from aisoc import outage
 from aisoc.database import ensure_migrated
 from aisoc.tenancy.models import Member, Tenant
 from kb.runbooks import retrieval
@@ -23,6 +24,7 @@ from triage.store import sql
 
 SILENT_FOR = 4 * work.HEARTBEAT
 LITTLE_SPACE, NO_SPACE = 2**30, 2**26
+MAKE_ROOM = "Free some space or enlarge the disk. Then `aisoc prune --days N` makes room for new alerts."
 Status = Literal["ok", "warning", "fault"]
 
 
@@ -53,6 +55,8 @@ def examine(names: Iterable[str]) -> Iterator[tuple[str, Finding]]:
 
 
 def _database_fault(error: Exception) -> Finding:
+    if outage.cause(error) == outage.FULL:
+        return Finding("fault", outage.FULL[:-1], MAKE_ROOM)
     if connection.vendor == "postgresql":
         remedy = "Start PostgreSQL, and check the host, port, user, password and database in DATABASE_URL."
     else:
@@ -60,7 +64,7 @@ def _database_fault(error: Exception) -> Finding:
             f"Check that {connection.settings_dict['NAME']} is writable and its disk has room. "
             "If it is damaged, move it away and run `aisoc restore BACKUP`."
         )
-    return Finding("fault", str(error).strip().partition("\n")[0], remedy)
+    return Finding("fault", outage.first_line(error), remedy)
 
 
 def _home() -> Findings:
@@ -69,8 +73,7 @@ def _home() -> Findings:
     if not os.access(home, os.W_OK):
         yield Finding("fault", f"{home} is not writable", "Give this user the folder, or change AISOC_HOME.")
     elif free < LITTLE_SPACE:
-        remedy = "Free some space, or remove old alerts with `aisoc prune --days N`."
-        yield Finding("fault" if free < NO_SPACE else "warning", room, remedy)
+        yield Finding("fault" if free < NO_SPACE else "warning", room, MAKE_ROOM)
     else:
         yield Finding("ok", room)
     secret = home / "secret"
@@ -84,6 +87,10 @@ def _database() -> Findings:
         trigger = "SELECT 1 FROM pg_trigger WHERE tgname = %s AND tgenabled != 'D'"
         if (encoding := sql.rows("SELECT current_setting('server_encoding')")[0][0]) != "UTF8":
             yield Finding("fault", f"Its encoding is {encoding}", f"{rebuild} made with `createdb -E UTF8`.")
+        # PostgreSQL cannot be asked how much room it has, but it can be made to use some.
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("CREATE TABLE aisoc_room AS SELECT generate_series(1, 30000)")
+            transaction.set_rollback(True)
     else:
         trigger = "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND name = %s"
     if sql.rows(trigger, "ledger_is_append_only"):
@@ -129,7 +136,7 @@ def _jobs() -> Findings:
 
 
 def _model() -> Findings:
-    state = debates.model_state()
+    state = debates.model_state(patience=settings.AISOC_MODEL_TIMEOUT)
     if not state.name:
         yield Finding("ok", "Turned off; the counted cast gives every verdict")
     elif not state.ready:

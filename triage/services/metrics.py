@@ -10,7 +10,8 @@ from prometheus_client.core import GaugeMetricFamily
 
 from aisoc.tenancy.models import Tenant
 from triage.models import Case, Disposition, Episode, Investigation, Job, LedgerEntry, RejectedRecord
-from triage.services import debates, investigate
+from triage.models.notifications import Destination, Message
+from triage.services import debates, investigate, sources
 
 
 def of_the_installation() -> Iterator[GaugeMetricFamily]:
@@ -55,6 +56,22 @@ def of_a_tenant(tenant: Tenant) -> Iterator[GaugeMetricFamily]:
         ("runbooks_refused_for_injection", "Refusals of chunks in the last day", _refusals(tenant)),
     ):
         yield _gauge(name, meaning, [(whose, value)])
+    yield from _of_connections(tenant, whose)
+
+
+def _of_connections(tenant: Tenant, whose: dict[str, str]) -> Iterator[GaugeMetricFamily]:
+    feeds = [(whose | {"source": source.name}, source) for source in sources.of(tenant)]
+    statuses = ((labels | {"status": source.status}, 1) for labels, source in feeds)
+    yield _gauge("source_status", "1 for each source's present status", statuses)
+    heard = ((labels, source.heard_at.timestamp()) for labels, source in feeds if source.heard_at)
+    yield _gauge("source_last_alert_timestamp_seconds", "When a source last brought an alert", heard)
+    statuses = (
+        (whose | {"destination": destination.name, "status": destination.status}, 1)
+        for destination in Destination.objects.filter(tenant=tenant).order_by("name")
+    )
+    yield _gauge("destination_status", "1 for each destination's present status", statuses)
+    unsent = Message.objects.filter(tenant=tenant, status=Message.Status.WAITING).count()
+    yield _gauge("messages_waiting", "Notifications that are not delivered yet", [(whose, unsent)])
 
 
 def _refusals(tenant: Tenant) -> int:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
+from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -46,6 +47,11 @@ class Pruned:
 def prune_as_set(tenant: Tenant) -> None:
     if settings.AISOC_RETENTION_DAYS:
         prune(Caller(tenant, Role.ADMIN, "retention"), settings.AISOC_RETENTION_DAYS)
+
+
+def forget_sessions(_: Tenant) -> None:
+    """Django refuses an expired session, but never removes it. Sessions belong to no tenant."""
+    Session.objects.filter(expire_date__lt=timezone.now()).delete()
 
 
 def preview(tenant: Tenant, days: int) -> Pruned:

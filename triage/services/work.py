@@ -4,15 +4,17 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import timedelta
 from functools import cache, partial
 from typing import Any
 
 from django.conf import settings
-from django.db import close_old_connections, transaction
+from django.db import Error, close_old_connections, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from aisoc import outage
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.models import Job
@@ -24,9 +26,9 @@ log = logging.getLogger(__name__)
 # Functions are named, not imported, so that they may import this module to call `wake`.
 PERIODIC: dict[str, tuple[int, str]] = {
     "questions": (24 * 3600, "triage.services.asking.forget_old"),
-    "notifications": (5, "triage.services.notifications.outbox.attend"),
+    "failing-indexers": (10, "triage.services.sources.polling.poll_failing"),
     "retention": (24 * 3600, "triage.services.retention.prune_as_set"),
-    "sources": (2, "triage.services.sources.polling.poll_due"),
+    "sessions": (24 * 3600, "triage.services.retention.forget_sessions"),
     "spot-checks": (3600, "triage.services.spot_checks.draw"),
 }
 
@@ -36,7 +38,11 @@ HEARTBEAT = 30
 
 def step(queue: str) -> bool:
     """Gives each tenant one turn, so that none starves another. Returns whether more may be due."""
-    return QUEUES[queue]()
+    try:
+        return QUEUES[queue]()
+    except Exception as error:
+        outage.report(log, f"The {queue} queue failed and will be tried again", error)
+        return False
 
 
 def _investigate() -> bool:
@@ -68,6 +74,14 @@ def _run_jobs() -> bool:
     return False
 
 
+def _visit(queue: str, function: str) -> bool:
+    """For work that waits on other machines, and so must hold up no other kind."""
+    with lock(queue, wait=False) as held:
+        if held:
+            _heartbeat(queue, _in_turn(Tenant.objects.all(), import_string(function))[1])
+    return False
+
+
 def _evaluate() -> bool:
     """One backtest or replay at a time, or long ones would fill every worker process."""
     with lock("evaluation", wait=False) as held:
@@ -82,6 +96,8 @@ QUEUES: dict[str, Callable[[], bool]] = {
     "triage": _investigate,
     "model": _debate,
     "jobs": _run_jobs,
+    "sources": partial(_visit, "sources", "triage.services.sources.polling.poll_due"),
+    "notifications": partial(_visit, "notifications", "triage.services.notifications.outbox.attend"),
     "evaluation": _evaluate,
 }
 
@@ -93,8 +109,8 @@ def _in_turn(tenants: Iterable[Tenant], turn: Callable[[Tenant], object]) -> tup
         try:
             worked = bool(turn(tenant)) or worked
         except Exception as error:
-            log.exception("Work for the tenant %s failed and stays due", tenant)
-            failure = f"tenant {tenant}: {error!r}"[:500]
+            outage.report(log, f"Work for the tenant {tenant} failed and stays due", error)
+            failure = f"tenant {tenant}: {outage.cause(error) or repr(error)}"[:500]
     return worked, failure
 
 
@@ -119,7 +135,7 @@ def _heartbeat(queue: str, error: str) -> None:
 
 def is_busy(queue: str) -> bool:
     """Whether a long step is under way, during which the queue has no heartbeat."""
-    if queue in ("jobs", "evaluation"):
+    if queue not in ("triage", "model"):
         with lock(queue, wait=False) as free:
             return not free
     return queue == "model" and debates.waiting().filter(lease_until__gt=timezone.now()).exists()
@@ -155,20 +171,16 @@ def broker() -> Any:
 
 def start_threads() -> None:
     """The embedded mode's workers. They may die with the process, since work is committed whole."""
-    for queue in ["triage", "jobs", "evaluation", *["model"] * settings.AISOC_DEBATE_CONCURRENCY]:
+    for queue in [*QUEUES, *["model"] * (settings.AISOC_DEBATE_CONCURRENCY - 1)]:
         threading.Thread(target=_keep_working, args=[queue], name=queue, daemon=True).start()
 
 
 def _keep_working(queue: str) -> None:
     while True:
         _bells[queue].clear()
-        try:
+        with suppress(Error):  # the step will meet the same fault, and report it
             close_old_connections()
-            more = step(queue)
-        except Exception:
-            log.exception("The %s queue failed and will be tried again", queue)
-            more = False
-        if more:
+        if step(queue):
             time.sleep(0.03)  # SQLite's other writers poll for the lock, so leave them a gap
         else:
             _bells[queue].wait(settings.AISOC_SWEEP_SECONDS)

@@ -20,7 +20,8 @@ from tests.processes import wait_for
 from tests.scripted import MockOllama, ScriptedModel, reply_for
 from triage.llm import configured, failures
 from triage.models import Case, Episode, Investigation
-from triage.services import agenda, debates, leases
+from triage.services import agenda, debates, leases, work
+from triage.services.audit import audit
 from triage.services.backfill import backfill
 from triage.services.investigate import investigate_all, make_due
 from triage.services.show import describe
@@ -57,7 +58,7 @@ def test_with_no_model_nothing_is_queued(tenant, operator, django_assert_num_que
     triage(tenant, intrusion())
     with django_assert_num_queries(0):
         debates.queue(tenant, [1])
-        assert not debates.debate_next()
+    assert not debates.debate_next()
     with pytest.raises(debates.NotDebatable, match="turned off"):
         debates.request_debate(operator, current(tenant).episode)
 
@@ -176,6 +177,26 @@ def test_a_missing_model_is_asked_for_once_and_the_debates_can_be_retried(tenant
     assert debates.model_state(tenant) == debates.ModelState("mock", True, "", 0.25, 2, "abc123")
     assert debate_all(tenant) == []
     assert (current(tenant).notice, current(tenant).tokens) == ("", 300)
+
+
+def test_turning_the_model_off_ends_the_waiting_debates_until_a_retry(tenant, operator, play, settings):
+    model = play("attack")
+    triage(tenant, intrusion())
+    name, settings.AISOC_MODEL = settings.AISOC_MODEL, "none"
+    assert debates.drain(tenant) == [] and queued(tenant)  # a command leaves them to the workers
+    assert work.step("model")
+    assert (queued(tenant), model.usage.calls, audit(tenant).faults) == ([], 0, [])
+    assert current(tenant).disposition == "escalate" and "turned off" in current(tenant).notice
+    settings.AISOC_MODEL = name
+    assert (agenda.retry_failed(operator), debate_all(tenant), current(tenant).notice) == (1, [], "")
+
+
+def test_a_page_soon_gives_up_on_a_stalled_server_and_the_debates_do_not(tenant, server):
+    found, server.routes["/api/show"] = server.routes["/api/show"], server.stall
+    assert "timed out" in debates.model_state(tenant, patience=0.1).notice
+    server.routes["/api/show"] = found
+    triage(tenant, intrusion())
+    assert debate_all(tenant) == []
 
 
 def test_a_stalled_server_is_left_alone_after_three_timeouts(tenant, play, settings):

@@ -6,8 +6,12 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from tests.processes import free_port
+from triage.management.commands.worker import PARTS
 from triage.models import Job
+from triage.models.sources import Source
 from triage.services import investigate, work
+from triage.services.notifications import outbox
+from triage.services.sources import polling
 
 
 @pytest.fixture
@@ -56,6 +60,28 @@ def test_a_job_runs_for_each_tenant_once_a_period(tenant, other_tenant, monkeypa
     assert runs_after(1800, error="failed last time")
     assert runs_after(3601)
     assert runs_after(-86400)  # the clock was set back
+
+
+def test_a_dead_indexer_delays_neither_messages_nor_other_sources(tenant, monkeypatch):
+    polled, attended = [], []
+    monkeypatch.setattr(polling, "poll", lambda source, _: polled.append(source.name))
+    monkeypatch.setattr(outbox, "attend", attended.append)
+    for name, kind, failing in (
+        ("dead", "indexer", True),
+        ("live", "indexer", False),
+        ("gone", "file", True),
+    ):
+        Source.objects.create(tenant=tenant, name=name, kind=kind, failing=failing)
+    work.step("notifications")
+    assert (polled, attended) == ([], [tenant])
+    work.step("sources")
+    assert polled == ["live", "gone"]
+    work.step("jobs")
+    assert (polled[2:], attended) == (["dead"], [tenant])
+
+
+def test_every_queue_belongs_to_one_part_of_a_worker():
+    assert sorted(queue for queues in PARTS.values() for queue in queues) == sorted(work.QUEUES)
 
 
 def test_every_periodic_job_names_a_function():

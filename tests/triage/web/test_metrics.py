@@ -1,10 +1,14 @@
 import logging
+from datetime import timedelta
 
 import pytest
 from django.core.management import call_command
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.end_to_end.alerts import ATTACK, RULE
+from triage.models.notifications import Destination
+from triage.models.sources import Source
 from triage.services import work
 
 
@@ -36,6 +40,19 @@ def test_a_token_adds_its_own_tenants_figures(busy, api_as, other_tenant):
     assert mine["aisoc_runbooks_refused_for_injection", "default"] == 1
     assert {value for key, value in theirs.items() if "other" in key} == {0}
     assert not any("default" in key for key in theirs)
+
+
+def test_sources_and_destinations_show_their_status(tenant, other_tenant, api_as):
+    heard = timezone.now() - timedelta(hours=2)
+    Source.objects.create(tenant=tenant, name="wazuh", kind="push", created_at=heard, heard_at=heard)
+    Source.objects.create(tenant=other_tenant, name="theirs", kind="push")
+    Destination.objects.create(tenant=tenant, name="chat", error="refused").messages.create(tenant=tenant)
+    mine = figures(api_as("analyst"))
+    assert mine["aisoc_source_status", "wazuh", "silent", "default"] == 1
+    assert mine["aisoc_source_last_alert_timestamp_seconds", "wazuh", "default"] == heard.timestamp()
+    assert mine["aisoc_destination_status", "chat", "failing", "default"] == 1
+    assert mine["aisoc_messages_waiting", "default"] == 1
+    assert not any("theirs" in key for key in mine)
 
 
 def test_without_a_token_no_tenant_is_told_of(busy, client):

@@ -8,9 +8,15 @@ from django.db import connections
 
 from aisoc import commands
 from aisoc.database import ensure_migrated
-from triage.services.work import QUEUES
 
-ROLES = [*QUEUES, "beat"]
+# What --only takes, and the queues of each.
+PARTS = {
+    "triage": ["triage"],
+    "model": ["model"],
+    "jobs": ["jobs", "sources", "notifications"],
+    "evaluation": ["evaluation"],
+    "beat": [],
+}
 
 
 class Command(commands.Command):
@@ -21,9 +27,10 @@ class Command(commands.Command):
         parser.add_argument(
             "--only",
             nargs="+",
-            choices=ROLES,
-            default=ROLES,
-            help="counted verdicts, debates, periodic jobs, backtests and replays, or the clock that sweeps",
+            choices=PARTS,
+            default=list(PARTS),
+            help="counted verdicts; debates; sources, notifications and periodic jobs; backtests and "
+            "replays; or the clock that sweeps",
         )
         parser.add_argument("--concurrency", type=int, help="processes; by default, enough for each queue")
 
@@ -38,18 +45,18 @@ class Command(commands.Command):
         connections.close_all()  # the processes to be forked must not share one
         from aisoc.celery import app
 
-        queues = [queue for queue in QUEUES if queue in only]
+        queues = [queue for part in PARTS if part in only for queue in PARTS[part]]
         if not queues:
             app.Beat(quiet=True).run()
             return
-        processes = {"triage": 2, "model": settings.AISOC_DEBATE_CONCURRENCY, "jobs": 1, "evaluation": 1}
+        processes = {"triage": 2, "model": settings.AISOC_DEBATE_CONCURRENCY}
         self.stdout.write(f"Working on: {', '.join(only)}")
         self.stdout.flush()
         worker = app.Worker(
             hostname=f"aisoc-{os.getpid()}@{os.uname().nodename}",
             queues=queues,
             beat="beat" in only,
-            concurrency=concurrency or sum(processes[queue] for queue in queues),
+            concurrency=concurrency or sum(processes.get(queue, 1) for queue in queues),
             quiet=True,
             without_gossip=True,
             without_mingle=True,

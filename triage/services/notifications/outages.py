@@ -17,7 +17,8 @@ LONGEST_STEP = timedelta(hours=1)
 CONSEQUENCES = {
     "triage": "New alerts get no verdict.",
     "model": "Debates wait; counted verdicts are not affected.",
-    "jobs": "Sources are not polled.",
+    "sources": "Sources are not polled.",
+    "jobs": "Retention and other periodic jobs wait, and failing indexers are not tried again.",
 }
 
 

@@ -22,7 +22,7 @@ KEPT = timedelta(days=30)
 
 
 def attend(tenant: Tenant) -> None:
-    """The periodic job."""
+    """A turn of the notifications queue."""
     if not Destination.objects.filter(tenant=tenant).exists():
         return
     news.remind(tenant)
@@ -36,7 +36,7 @@ def attend(tenant: Tenant) -> None:
 
 
 def deliver_due(tenant: Tenant) -> None:
-    """Oldest first, and for a short while only, since other jobs wait for their turn."""
+    """Oldest first, and for a short while only, since other tenants wait for their turn."""
     deadline = time.monotonic() + TURN_SECONDS
     while time.monotonic() < deadline and (message := _due(tenant).order_by("pk").first()):
         attempt(message)

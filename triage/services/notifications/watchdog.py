@@ -6,6 +6,7 @@ import time
 
 from django.db import connection
 
+from aisoc import outage
 from aisoc.tenancy.models import Tenant
 from triage.models.notifications import Destination
 from triage.services.notifications import outages, outbox
@@ -31,8 +32,8 @@ def _keep_watching() -> None:
     while True:
         try:
             look()
-        except Exception:
-            log.exception("The watchdog failed and will look again")
+        except Exception as error:
+            outage.report(log, "The watchdog failed and will look again", error)
         finally:
             connection.close()
         time.sleep(PAUSE)

@@ -2,11 +2,13 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from contextlib import closing
 from datetime import timedelta
 
 from django.utils import timezone
 
+from aisoc import outage
 from aisoc.tenancy.models import Tenant
 from triage.engine.executor import PermanentFailure, TransientFailure
 from triage.models.sources import Source
@@ -18,7 +20,7 @@ log = logging.getLogger(__name__)
 READERS = {Source.Kind.INDEXER.value: indexer.pieces, Source.Kind.FILE.value: following.pieces}
 PAUSES = {Source.Kind.INDEXER.value: 10, Source.Kind.FILE.value: 2}
 PAUSE_AFTER_FAILURE = 30
-TURN = 10  # seconds, so that one backlog does not hold up the other sources and jobs
+TURN = 10  # seconds, so that one backlog does not hold up the other sources
 
 
 def pulled(tenant: Tenant) -> list[Source]:
@@ -27,7 +29,20 @@ def pulled(tenant: Tenant) -> list[Source]:
 
 
 def poll_due(tenant: Tenant) -> None:
-    for source in pulled(tenant):
+    _poll_if_due(source for source in pulled(tenant) if not _may_hang(source))
+
+
+def poll_failing(tenant: Tenant) -> None:
+    """A job of its own, so that a dead indexer's time-outs do not delay the sources that work."""
+    _poll_if_due(filter(_may_hang, pulled(tenant)))
+
+
+def _may_hang(source: Source) -> bool:
+    return source.failing and source.kind == Source.Kind.INDEXER
+
+
+def _poll_if_due(sources: Iterable[Source]) -> None:
+    for source in sources:
         # A wait longer than any pause means that the clock was set back.
         if (
             not source.due_at
@@ -52,6 +67,8 @@ def poll(source: Source, seconds: float = float("inf")) -> None:
     except delivery.Overtaken:
         return
     except Exception as error:
+        if outage.cause(error):
+            raise  # no fault of the source's
         expected = isinstance(error, delivery.Failure | TransientFailure | PermanentFailure)
         if not source.failing or not expected:
             log.warning("The source %s of %s failed: %s", source, source.tenant, error, exc_info=not expected)

@@ -128,7 +128,7 @@ def test_each_silence_is_told_once(tenant):
 
 
 def test_the_watchdog_itself_delivers_word_of_a_stall(receiver):
-    for queue in ("triage", "jobs"):
+    for queue in ("triage", "jobs", "sources"):
         work.step(queue)
     watchdog.look()
     assert events() == []
