@@ -83,6 +83,7 @@ WHITENOISE_USE_FINDERS = True  # no collectstatic step after an install
 
 AISOC_MAX_POST_MB = env.integer("AISOC_MAX_POST_MB", 256, least=1)
 AISOC_REQUESTS_A_MINUTE = env.integer("AISOC_REQUESTS_A_MINUTE", 12_000, least=1)
+AISOC_STRANGER_REQUESTS_A_MINUTE = env.integer("AISOC_STRANGER_REQUESTS_A_MINUTE", 600, least=1)
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 << 20  # a form less its files, or a JSON body
 
 REST_FRAMEWORK = {

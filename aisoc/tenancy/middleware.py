@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from http import HTTPStatus
 
-from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
+
+from aisoc.tenancy import bodies, throttle
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -15,13 +16,15 @@ POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; frame-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
-SIGN_IN_BYTES = 64 << 10
-FORM_OVERHEAD = 1 << 20  # so that a file of the largest size fits with its form around it
+UNREAD = "aisoc.unread"  # the status and cause, where `aisoc serve` would not take the body
+OPEN = ("/metrics", "/api/v1/schema")  # what works for a stranger, apart from /healthz and signing in
 
 
 def protect(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = _refused(request) or get_response(request)
+        if response.status_code == 401:  # counted only once refused, so a good credential always passes
+            response = _too_often(request, "refused") or response
         if _is_api(request) and response.status_code >= 400 and "html" in response.get("Content-Type", ""):
             response = refusal(request, response.status_code, f"{response.reason_phrase}.")
         response.setdefault("Content-Security-Policy", POLICY)
@@ -39,6 +42,8 @@ def refusal(request: HttpRequest, status: int, why: str, wait: int = 0) -> HttpR
         response = render(request, "accounts/refused.html", context, status=status)
     if wait:
         response["Retry-After"] = wait
+    if status == 401:
+        response["WWW-Authenticate"] = "Bearer"
     return response
 
 
@@ -46,7 +51,14 @@ def _is_api(request: HttpRequest) -> bool:
     return request.path.startswith("/api/")
 
 
+def _too_often(request: HttpRequest, what: str) -> HttpResponse | None:
+    wait = throttle.stranger(request, what)
+    return refusal(request, 429, throttle.too_many_strangers(), wait) if wait else None
+
+
 def _refused(request: HttpRequest) -> HttpResponse | None:
+    if UNREAD in request.META:
+        return refusal(request, *request.META[UNREAD])
     try:
         request.get_host()
     except DisallowedHost:
@@ -59,12 +71,8 @@ def _refused(request: HttpRequest) -> HttpResponse | None:
     length = str(request.META.get("CONTENT_LENGTH") or 0)
     if not (length.isascii() and length.isdigit() and len(length) < 20):
         return refusal(request, 400, "Content-Length is not a number.")
-    size, form = int(length), request.content_type == "multipart/form-data"
-    if size > (settings.AISOC_MAX_POST_MB << 20) + FORM_OVERHEAD * form:
-        why = f"The body is over {settings.AISOC_MAX_POST_MB} MB (AISOC_MAX_POST_MB). Send it in parts."
+    if why := bodies.too_large(request.path, request.content_type or "", int(length)):
         return refusal(request, 413, why)
-    if request.path.startswith("/sign-") and size > SIGN_IN_BYTES:
-        return refusal(request, 413, f"This form takes at most {SIGN_IN_BYTES >> 10} KB.")
-    if not form and not _is_api(request) and size > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-        return refusal(request, 413, f"The form is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MB.")
+    if request.path in OPEN and not request.headers.get("Authorization", "").lower().startswith("bearer "):
+        return _too_often(request, request.path)
     return None

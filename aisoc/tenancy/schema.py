@@ -5,7 +5,7 @@ from typing import Any
 DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
 REFUSALS = {
     "400": "A bad parameter or body. The answer names the field.",
-    "401": "No token, or an unknown or revoked one.",
+    "401": "No token, or an unknown, expired or revoked one.",
     "403": "The token's role is too low.",
     "404": "No such row or page in the token's tenant.",
     "413": "The body is too large.",

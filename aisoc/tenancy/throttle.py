@@ -1,4 +1,4 @@
-"""Limits on password guesses, and on one caller's requests."""
+"""Limits on password guesses, on one caller's requests, and on requests with no good credential."""
 
 import threading
 import time
@@ -63,20 +63,32 @@ class Rate:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.began = time.monotonic()
-        self.counts: Counter[tuple[int, str]] = Counter()
+        self.counts: Counter[tuple[object, str]] = Counter()
 
-    def wait(self, tenant_id: int, name: str) -> int:
+    def wait(self, where: object, name: str, most: int | None = None) -> int:
         """Counts a request. Returns the seconds to wait, or 0 to go on."""
         with self.lock:
             now = time.monotonic()
             if now - self.began >= 60:
                 self.began, self.counts = now, Counter()
-            self.counts[tenant_id, name] += 1
-            over = self.counts[tenant_id, name] > settings.AISOC_REQUESTS_A_MINUTE
+            self.counts[where, name] += 1
+            over = self.counts[where, name] > (most or settings.AISOC_REQUESTS_A_MINUTE)
             return ceil(self.began + 60 - now) if over else 0
 
 
 rate = Rate()
+
+
+def stranger(request: HttpRequest, what: str) -> int:
+    """Each `what` has its own count, so that wrong tokens do not stop Prometheus at the same address."""
+    return rate.wait(_network(request), what, settings.AISOC_STRANGER_REQUESTS_A_MINUTE)
+
+
+def too_many_strangers() -> str:
+    return (
+        f"Over {settings.AISOC_STRANGER_REQUESTS_A_MINUTE:,} requests a minute came from this address with "
+        "no token or a wrong one (AISOC_STRANGER_REQUESTS_A_MINUTE). A good token still works."
+    )
 
 
 def too_fast() -> str:

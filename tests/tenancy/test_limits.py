@@ -61,6 +61,23 @@ def test_one_callers_rate_is_limited_and_recovers(api_as, client_as, settings, m
     assert busy.get("/api/v1/cases").status_code == 200
 
 
+def test_strangers_are_limited_without_locking_out_anyone_at_their_address(
+    api_as, client, password, settings, monkeypatch
+):
+    monkeypatch.setattr(throttle, "rate", throttle.Rate())
+    settings.AISOC_STRANGER_REQUESTS_A_MINUTE = 2
+    wrong = {"Authorization": "Bearer wrong"}
+    tries = [client.get("/api/v1/cases", headers=headers) for headers in ({}, wrong, {}, wrong)]
+    assert [answer.status_code for answer in tries] == [401, 401, 429, 429]
+    assert "A good token still works" in tries[-1].json()["detail"] and int(tries[-1]["Retry-After"]) > 0
+    assert client.get("/metrics", headers=wrong).status_code == 429
+    assert client.get("/api/v1/cases", REMOTE_ADDR="192.0.2.9").status_code == 401
+    assert [client.get("/metrics").status_code for _ in range(3)] == [200, 200, 429]
+    assert {api_as("analyst").get(url).status_code for url in ("/api/v1/cases", "/metrics")} == {200}
+    assert {client.get(url, follow=True).status_code for url in ("/healthz", "/") for _ in range(3)} == {200}
+    assert sign_in(password, address="127.0.0.1").status_code == 302
+
+
 def test_the_default_rate_admits_a_minute_of_5000_alerts_a_second_in_batches_of_25():
     rate = throttle.Rate()
     assert not any(rate.wait(1, "sensor") for _ in range(60 * 5000 // 25))
@@ -72,6 +89,7 @@ def test_the_default_rate_admits_a_minute_of_5000_alerts_a_second_in_batches_of_
         ("/api/v1/alerts", 300 << 20, "over 256 MB"),
         ("/upload/", 300 << 20, "over 256 MB"),
         ("/account/", 33 << 20, "over 32 MB"),
+        ("/api/v1/feedback", 33 << 20, "over 32 MB"),
         ("/sign-in/", 1 << 20, "at most 64 KB"),
     ],
 )

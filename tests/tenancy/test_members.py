@@ -1,7 +1,10 @@
 import re
+from datetime import timedelta
+from io import StringIO
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.management import CommandError, call_command
 from django.test import Client
 
 from aisoc.tenancy.models import Change, Member, Token
@@ -96,3 +99,24 @@ def test_a_form_from_before_a_change_of_tenant_is_refused(client_as, caller_as, 
     assert admin.post("/members/tokens/", form).status_code == 200
     admin.get("/cases/?tenant=other")
     assert admin.post("/members/tokens/", form).status_code == 403
+
+
+def test_a_token_may_be_given_an_end(client_as, client):
+    admin = client_as("admin")
+    secret = admin.post("/members/tokens/", {"name": "trial", "role": "lead", "days": 2}).context["secret"]
+    call_command("token", "create", "--role", "lead", "--expires-in", "30", stdout=StringIO())
+    call_command("token", "create", "--role", "lead", stdout=StringIO())
+    trial, month, lasting = Token.objects.order_by("pk")
+    lives = [round((token.expires_at - token.created_at) / timedelta(days=1)) for token in (trial, month)]
+    assert (lives, lasting.expires_at) == ([2, 30], None)
+    headers = {"Authorization": f"Bearer {secret}"}
+    assert client.get("/api/v1/cases", headers=headers).status_code == 200
+
+    Token.objects.filter(pk=trial.pk).update(expires_at=trial.created_at)
+    refused = client.get("/api/v1/cases", headers=headers)
+    assert (refused.status_code, "The token expired at 20" in refused.json()["detail"]) == (401, True)
+    call_command("token", "list", stdout=(listed := StringIO()))
+    assert [line.split("\t")[2] for line in listed.getvalue().splitlines()] == ["expired", "active", "active"]
+    assert admin.get("/members/tokens/").text.count(">Expired<") == 1
+    with pytest.raises(CommandError, match="1 to 3650 days"):
+        call_command("token", "create", "--role", "lead", "--expires-in", "0")

@@ -1,4 +1,3 @@
-import base64
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +17,7 @@ from rest_framework.response import Response
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList, ApiView
 from aisoc.tenancy.models import Role
-from aisoc.tenancy.tokens import BearerAuthentication, caller_with
+from aisoc.tenancy.tokens import BearerAuthentication, caller_with, senders
 from triage.api.alerts import DELIVERY, IngestedSerializer, ReadingSerializer, take
 from triage.api.fields import Instant
 from triage.models.sources import Source
@@ -31,14 +30,7 @@ class SenderAuthentication(BaseAuthentication):
     """For senders that take only a URL, or a user name and a password."""
 
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Caller] | None:
-        secret = request.query_params.get("token")
-        scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
-        if not secret and scheme.lower() == "basic":
-            try:
-                user, _, password = base64.b64decode(encoded).decode().partition(":")
-            except ValueError as error:
-                raise AuthenticationFailed("The Authorization header is not valid.") from error
-            secret = password or user
+        secret = senders(request.headers.get("Authorization", ""), request.query_params)
         if not secret:
             return None
         caller = caller_with(secret)

@@ -16,7 +16,7 @@ from aisoc.tenancy import users
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Member, Role, Token
 from aisoc.tenancy.paging import paged
-from aisoc.tenancy.tokens import create_token, revoke_token
+from aisoc.tenancy.tokens import MOST_DAYS, create_token, revoke_token
 from triage.models import Case
 from triage.services import casework
 
@@ -45,6 +45,13 @@ class MemberForm(forms.Form):
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="What will use it, such as wazuh.")
     role = forms.ChoiceField(choices=Role.choices, help_text="A sensor may only send alerts and events.")
+    days = forms.IntegerField(
+        label="Expires in",
+        required=False,
+        min_value=1,
+        max_value=MOST_DAYS,
+        help_text="Days. Leave it empty for never.",
+    )
 
 
 @page(Role.ADMIN)
@@ -103,7 +110,8 @@ def _remove(caller: Caller, member: Member) -> None:
 def tokens(request: HttpRequest, caller: Caller) -> HttpResponse:
     form, shown = TokenForm(request.POST if request.method == "POST" else None), {}
     if form.is_valid():
-        token, secret = create_token(caller, Role(form.cleaned_data["role"]), form.cleaned_data["name"])
+        given = form.cleaned_data
+        token, secret = create_token(caller, Role(given["role"]), given["name"], given["days"])
         form, shown = TokenForm(), {"token": token, "secret": secret}
     rows = Token.objects.filter(tenant=caller.tenant).order_by(F("revoked_at").desc(nulls_first=True), "-pk")
     context = {"page": paged(request, rows), "form": form, "address": request.build_absolute_uri("/api/v1/")}

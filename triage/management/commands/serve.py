@@ -5,10 +5,10 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
-from waitress import create_server
 
 from aisoc import commands
 from aisoc.tenancy.models import Tenant
+from aisoc.tenancy.server import create
 from triage.services import work
 from triage.services.notifications import watchdog
 
@@ -29,7 +29,7 @@ class Command(commands.Command):
         from aisoc.wsgi import application
 
         try:
-            server = create_server(application, host=host, port=port, threads=threads, **_options())
+            server = create(application, host, port, threads)
         except (OSError, ValueError) as error:
             raise CommandError(
                 f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
@@ -49,13 +49,3 @@ class Command(commands.Command):
             self.stdout.write("REDIS_URL is set, so new alerts wait for `aisoc worker`.")
         self.stdout.flush()
         server.run()
-
-
-def _options() -> dict[str, Any]:
-    options: dict[str, Any] = {"ident": "aisoc", "asyncore_use_poll": True, "connection_limit": 500}
-    # Above the API's own limit, whose refusal says what to do.
-    options["max_request_body_size"] = max(2**30, 2 * settings.AISOC_MAX_POST_MB * 2**20)
-    if settings.AISOC_TRUSTED_PROXY:
-        options["trusted_proxy"] = settings.AISOC_TRUSTED_PROXY
-        options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}
-    return options

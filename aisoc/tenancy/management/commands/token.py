@@ -4,7 +4,7 @@ from typing import Any
 from aisoc import commands
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role, Token
-from aisoc.tenancy.tokens import create_token, revoke_token
+from aisoc.tenancy.tokens import MOST_DAYS, create_token, revoke_token
 
 
 class Command(commands.Command):
@@ -15,6 +15,7 @@ class Command(commands.Command):
         create = actions.add_parser("create", help="print a new token; it cannot be shown again")
         create.add_argument("--role", required=True, choices=Role.values)
         create.add_argument("--name", default="", help="what it is for")
+        create.add_argument("--expires-in", type=int, metavar="DAYS", help="when it stops working (never)")
         actions.add_parser("list", help="list the tenant's tokens")
         actions.add_parser("revoke", help="stop a token from working").add_argument("id", type=int)
         for action in actions.choices.values():
@@ -26,11 +27,14 @@ class Command(commands.Command):
         if options["action"] == "create":
             if len(options["name"]) > 100:
                 raise commands.WrongCall("--name is longer than 100 characters")
-            self.stdout.write(create_token(caller, Role(options["role"]), options["name"])[1])
+            days = options["expires_in"]
+            if days is not None and not 1 <= days <= MOST_DAYS:
+                raise commands.WrongCall(f"--expires-in takes 1 to {MOST_DAYS} days; leave it out for never")
+            self.stdout.write(create_token(caller, Role(options["role"]), options["name"], days)[1])
         elif options["action"] == "list":
             for token in tokens:
-                state = "revoked" if token.revoked_at else "active"
-                self.stdout.write(f"{token.pk}\t{token.role}\t{state}\t{token.name}")
+                end = f"\tuntil {token.expires_at:%Y-%m-%dT%H:%MZ}" if token.expires_at else ""
+                self.stdout.write(f"{token.pk}\t{token.role}\t{token.state}\t{token.name}{end}")
         elif found := tokens.filter(pk=options["id"]).first():
             revoke_token(caller, found)
         else:

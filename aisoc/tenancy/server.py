@@ -1,0 +1,170 @@
+"""Waitress, made to refuse a body before it arrives.
+
+Left alone, waitress stores a whole body and only then calls Django. Here a body that is too large, or
+large and from a stranger, is not waited for: the request goes on without it, and the middleware refuses it.
+"""
+
+import socket
+import time
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import close_old_connections
+from django.http import QueryDict, parse_cookie
+from rest_framework.exceptions import AuthenticationFailed
+from waitress import create_server, wasyncore
+from waitress.channel import HTTPChannel
+from waitress.server import BaseWSGIServer
+from waitress.task import WSGITask
+
+from aisoc.tenancy import bodies, tokens
+from aisoc.tenancy.middleware import UNREAD
+
+LINGER_SECONDS = 30
+
+
+def create(application: Any, host: str, port: int, threads: int) -> Any:
+    options: dict[str, Any] = {"ident": "aisoc", "asyncore_use_poll": True, "connection_limit": 500}
+    options["max_request_body_size"] = 10**19  # `bodies` has the limits, and says what to do
+    if settings.AISOC_TRUSTED_PROXY:
+        options["trusted_proxy"] = settings.AISOC_TRUSTED_PROXY
+        options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}
+    sockets: dict[int, Any] = {}
+    server = create_server(application, sockets, host=host, port=port, threads=threads, **options)
+    for listener in sockets.values():
+        if isinstance(listener, BaseWSGIServer):
+            listener.channel_class = Channel
+    return server
+
+
+def _stranger(request: Any) -> str:
+    """Why the sender is unknown, or nothing. What a known one may do is the view's to say."""
+    session = parse_cookie(request.headers.get("COOKIE", "")).get(settings.SESSION_COOKIE_NAME)
+    if session and SESSION_KEY in SessionStore(session):
+        return ""
+    header = request.headers.get("AUTHORIZATION", "")
+    try:
+        secret = tokens.bearer(header) or tokens.senders(header, QueryDict(request.query))
+        if secret:
+            tokens.caller_with(secret)
+    except AuthenticationFailed as error:
+        return str(error)
+    return "" if secret else "Sign in, or send the header `Authorization: Bearer TOKEN`."
+
+
+class Task(WSGITask):
+    def get_environment(self) -> dict[str, Any]:
+        environ = super().get_environment()
+        if self.channel.unread and self.channel.unread[0] is self.request:
+            environ[UNREAD] = self.channel.unread[1]
+            self.set_close_on_finish()
+        return environ
+
+
+class Channel(HTTPChannel):
+    """One connection. Its request is `self.request` until all of it has arrived."""
+
+    task_class = Task
+    request: Any
+    unread: tuple[Any, tuple[int, str]] | None = None  # the refused request, with its status and cause
+    known: Any = None  # the last request whose credential was found good
+    checking = False
+
+    def readable(self) -> bool:
+        return not (self.checking or self.unread) and super().readable()
+
+    def received(self, data: bytes) -> bool:
+        taken = super().received(data)
+        with self.requests_lock:
+            self._judge()
+        return taken
+
+    def send_continue(self) -> None:
+        """A client that asks before it sends is told to go on only once its body is wanted."""
+        if self.request.body_rcv is not None and not self.request.completed and self._wanted():
+            super().send_continue()
+
+    def _size(self) -> int:
+        return max(self.request.content_length, self.request.body_bytes_received)  # chunks state no length
+
+    def _too_large(self) -> str:
+        path, content_type = self.request.path.lstrip("/"), self.request.headers.get("CONTENT_TYPE", "")
+        return bodies.too_large(f"/{path}", content_type, self._size())
+
+    def _wanted(self) -> bool:
+        return not self._too_large() and (self._size() <= bodies.STRANGER_BYTES or self.known is self.request)
+
+    def _judge(self) -> None:
+        if self.request is None or self.request.body_rcv is None or self._wanted():
+            return
+        if why := self._too_large():
+            self._refuse(413, why)
+        else:
+            self.checking = True
+            self.server.add_task(Check(self))  # this thread serves every socket, so it cannot query
+
+    def resume(self, why_unknown: str) -> None:
+        with self.requests_lock:
+            if why_unknown:
+                self._refuse(401, why_unknown)
+            else:
+                self.known = self.request
+                if self.request.expect_continue and not self.requests:
+                    self.send_continue()
+            self.checking = False
+        self.server.pull_trigger()
+
+    def _refuse(self, status: int, why: str) -> None:
+        request, self.request = self.request, None
+        self.unread = request, (status, why)
+        self.requests.append(request)
+        if len(self.requests) == 1:
+            self.server.add_task(self)
+
+    def handle_close(self) -> None:
+        if self.unread and self.connected:
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_WR)
+                Linger(self.socket.dup(), self._map)
+        super().handle_close()
+
+
+class Check:
+    """A task for waitress's threads."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+
+    def service(self) -> None:
+        why = ""  # if the database is down, the view will say so
+        try:
+            close_old_connections()
+            why = _stranger(self.channel.request)
+        finally:
+            self.channel.resume(why)
+            close_old_connections()
+
+    def cancel(self) -> None:
+        self.channel.cancel()
+
+
+class Linger(wasyncore.dispatcher):
+    """Discards the rest of a refused body. Many clients read no answer until they have sent all of it."""
+
+    def __init__(self, connection: socket.socket, sockets: dict[int, Any]) -> None:
+        super().__init__(connection, sockets)
+        self.deadline = time.monotonic() + LINGER_SECONDS
+
+    def writable(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def handle_read(self) -> None:
+        self.recv(1 << 18)
+
+    def handle_close(self) -> None:
+        self.close()
+
+    handle_write = handle_close
