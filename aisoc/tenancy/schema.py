@@ -11,6 +11,7 @@ REFUSALS = {
     "413": "The body is too large.",
     "415": "The body's Content-Type is not one that this route takes.",
     "429": "Too many requests. Retry-After gives the seconds to wait.",
+    "503": "The database is down or its disk is full. Retry-After gives the seconds to wait.",
 }
 
 

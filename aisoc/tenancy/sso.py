@@ -50,7 +50,6 @@ def _client(issuer: str, client_id: str, secret: str) -> Any:
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
     provider, onward = _provider(), request.GET.get("next", "")
-    request.session.clear_expired()  # anyone can start one of these
     request.session["sso_next"] = onward if url_has_allowed_host_and_scheme(onward, None) else "/"
     request.session.set_expiry(None if request.user.is_authenticated else 600)
     try:
