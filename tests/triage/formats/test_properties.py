@@ -50,7 +50,8 @@ def check(data):
         assert positions == sorted(set(positions))
         for item in found:
             orjson.dumps(item)  # refuses a lone surrogate
-            assert not any("\0" in value for value in dataclasses.astuple(item) if isinstance(value, str))
+            values = (getattr(item, field.name) for field in dataclasses.fields(item))
+            assert not any("\0" in value for value in values if isinstance(value, str))
             if isinstance(item, Alert):
                 assert isinstance(item.rule, str) and item.rule and item.time >= 0
                 assert item.severity in (None, *SEVERITIES)
