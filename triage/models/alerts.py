@@ -13,10 +13,11 @@ class Block(Owned):
 class StoredAlert(models.Model):
     """Where an alert lies. `triage.store.blocks.load` gives its content."""
 
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    # The database does not check these keys: on PostgreSQL that took a fifth of an ingest.
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
     time = models.FloatField()
     identity = models.BigIntegerField()
-    episode = models.ForeignKey(Episode, models.CASCADE, related_name="alerts")
+    episode = models.ForeignKey(Episode, models.CASCADE, related_name="alerts", db_constraint=False)
     block = models.ForeignKey(Block, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
     position = models.SmallIntegerField()
 

@@ -56,4 +56,4 @@ class Mention(Owned):
     value = models.CharField(max_length=400)
 
     class Meta:
-        indexes = [models.Index(fields=["tenant", "value"])]
+        indexes = [models.Index(fields=["tenant", "value", "episode"])]

@@ -59,12 +59,15 @@ class Sighting(Owned):
 
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="+", db_index=False)
     shape = models.BigIntegerField()
-    host = models.ForeignKey(Host, models.CASCADE, related_name="+")
+    host = models.ForeignKey(Host, models.CASCADE, related_name="+", db_index=False)
     first_seen = models.FloatField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["rule", "shape", "host"], name="one_sighting")]
-        indexes = [models.Index(fields=["tenant", "shape", "first_seen"])]
+        indexes = [
+            models.Index(fields=["tenant", "shape", "first_seen"]),
+            models.Index(fields=["host", "rule", "first_seen"]),
+        ]
 
 
 class Activity(Owned):

@@ -101,7 +101,9 @@ class Receipt(models.Model):
     It tells a record that is delivered again from a second record with the same content.
     """
 
-    source = models.ForeignKey(Source, models.CASCADE, related_name="receipts", db_index=False)
+    source = models.ForeignKey(
+        Source, models.CASCADE, related_name="receipts", db_index=False, db_constraint=False
+    )
     number = models.BigIntegerField()  # counts up within the source
     key = models.BigIntegerField(null=True)  # hash of the document's or the delivery's id
     fingerprint = models.BigIntegerField(null=True)

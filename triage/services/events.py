@@ -25,18 +25,21 @@ def ingest_events(tenant: Tenant, records: Iterable[Alert | Unreadable], source:
         with transaction.atomic():
             sql.lock_tenant(tenant.pk)
             fresh = _not_stored(tenant, batch)
-            places = blocks.write(tenant.pk, [event for _, event in fresh])
+            events = [event for _, event in fresh]
+            places = blocks.write(tenant.pk, events)
             rows = [
                 Event(
                     tenant=tenant,
                     time=event.time,
                     identity=identity,
-                    host_id=hosts.resolve((event.host_id, event.host, event.host_ip)),
+                    host_id=host,
                     block_id=block,
                     position=position,
                     **deeds.columns(event),
                 )
-                for (identity, event), (block, position) in zip(fresh, places, strict=True)
+                for (identity, event), host, (block, position) in zip(
+                    fresh, hosts.of(events), places, strict=True
+                )
             ]
             Event.objects.bulk_create(rows, batch_size=1000)
             _look_again(tenant, [row for row in rows if row.kind])

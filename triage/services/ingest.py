@@ -56,6 +56,11 @@ def ingest(
     return result
 
 
+def numbered(fingerprint: int, earlier: int) -> int:
+    """The identity of a record that follows so many identical ones."""
+    return (fingerprint + earlier * ODD + 2**63) % 2**64 - 2**63
+
+
 def batches(
     tenant: Tenant, records: Iterable[Alert | Unreadable], source: str, result: Ingested
 ) -> Iterator[list[Identified]]:
@@ -70,8 +75,7 @@ def batches(
         else:
             record.time = round(record.time * 1e6) / 1e6
             earlier = occurrences[record.fingerprint] = occurrences.get(record.fingerprint, -1) + 1
-            identity = (record.fingerprint + earlier * ODD + 2**63) % 2**64 - 2**63
-            batch.append((identity, record))
+            batch.append((numbered(record.fingerprint, earlier) if earlier else record.fingerprint, record))
         size += len(record.original)
         if len(batch) + len(rejected) >= BATCH or size >= BATCH_CHARACTERS:
             _keep(tenant, rejected, source, result)

@@ -28,7 +28,7 @@ def stored_episodes(tenant_id: int, batch: Sequence[Identified]) -> dict[int, in
         return {}
     if connection.vendor == "postgresql":
         pairs = "unnest(%s::float8[], %s::bigint[]) AS given (time, identity) JOIN"
-        parameters: tuple[object, ...] = (times, [identity for identity, _ in batch])
+        parameters: tuple[object, ...] = (sql.array(times), sql.array(identity for identity, _ in batch))
     else:
         # Microseconds, because SQLite may read a decimal fraction one bit differently.
         pairs = """(SELECT json_extract(value, '$[0]') / 1e6 AS time, json_extract(value, '$[1]') AS identity
@@ -58,9 +58,9 @@ class Writer:
         batch = sorted(batch, key=lambda pair: pair[1].time)
         alerts = [alert for _, alert in batch]
         self._add_rules(alerts)
-        rules, resolve = self.rules, self.hosts.resolve
         signed = [
-            (rules[a.rule, a.rule_id], resolve((a.host_id, a.host, a.host_ip)), actor_of(a)) for a in alerts
+            (self.rules[alert.rule, alert.rule_id], host, actor_of(alert))
+            for alert, host in zip(alerts, self.hosts.of(alerts), strict=True)
         ]
         self._add_signatures(signed, alerts)
         runs = self._group(signed, alerts)
@@ -76,12 +76,11 @@ class Writer:
         hours = Counter(
             (run.rule, run.host, int(a.time // HOUR)) for run, a in zip(runs, alerts, strict=True)
         )
-        sql.each(
-            """INSERT INTO triage_activity (tenant_id, rule_id, host_id, hour, alerts)
-            VALUES (%s, %s, %s, %s, %s)
-            ON CONFLICT (rule_id, host_id, hour)
-            DO UPDATE SET alerts = triage_activity.alerts + excluded.alerts""",
+        sql.upsert(
+            "triage_activity",
+            "tenant_id, rule_id, host_id, hour, alerts",
             [(self.tenant_id, *hour, number) for hour, number in hours.items()],
+            "(rule_id, host_id, hour) DO UPDATE SET alerts = triage_activity.alerts + excluded.alerts",
         )
         return {identity: run.id for (identity, _), run in zip(batch, runs, strict=True)}
 
@@ -178,9 +177,9 @@ class Writer:
             profile = orjson.dumps(run.profile.as_json()).decode()
             return run.start, run.end, run.alerts, run.severity, profile, run.due_at, run.due_because
 
-        sql.each(
-            """UPDATE triage_episode SET start = %s, "end" = %s, alert_count = %s, severity = %s,
-            profile = %s, due_at = %s, due_because = %s WHERE id = %s""",
+        sql.update(
+            "triage_episode",
+            'start, "end", alert_count, severity, profile, due_at, due_because',
             [(*changing(run), run.id) for run in runs if run.id],
         )
         new = [run for run in runs if not run.id]
@@ -206,14 +205,14 @@ class Writer:
             for shape, time in run.new_shapes:
                 sighting = (run.rule, shapes.key(shape), run.host)
                 sightings[sighting] = min(time, sightings.get(sighting, time))
-        sql.each(
-            """INSERT INTO triage_sighting (tenant_id, rule_id, shape, host_id, first_seen)
-            VALUES (%s, %s, %s, %s, %s)
-            ON CONFLICT (rule_id, shape, host_id) DO UPDATE SET first_seen = excluded.first_seen
-            WHERE excluded.first_seen < triage_sighting.first_seen""",
+        sql.upsert(
+            "triage_sighting",
+            "tenant_id, rule_id, shape, host_id, first_seen",
             [(self.tenant_id, *sighting, time) for sighting, time in sightings.items()],
+            """(rule_id, shape, host_id) DO UPDATE SET first_seen = excluded.first_seen
+            WHERE excluded.first_seen < triage_sighting.first_seen""",
         )
-        sql.each(
-            "UPDATE triage_signature SET first_seen = %s WHERE id = %s AND first_seen > %s",
-            [(time, id_, time) for id_, time in signatures.items()],
-        )
+        among, ids = sql.among(signatures)
+        firsts = sql.rows(f"SELECT id, first_seen FROM triage_signature WHERE id {among}", ids)
+        earlier = [(signatures[id_], id_) for id_, first in firsts if signatures[id_] < first]
+        sql.update("triage_signature", "first_seen", earlier)

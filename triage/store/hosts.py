@@ -1,15 +1,21 @@
 """Finds the host that an alert means, from whichever of its id, name and address it gives."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
 from ipaddress import ip_address
 
 from django.db.models import Count
 
+from triage.formats.records import Alert
 from triage.models import Host, HostAlias
+from triage.store import sql
 
 Naming = tuple[str | None, str | None, str | None]  # the sensor's id for it, its name, its address
+Alias = tuple[str, str]  # kind and value
 UNKNOWN = "unknown host"
 LISTED = "asset:"  # begins an id by which the inventory vouches for a name or an address
-ID, NAME, ADDRESS = HostAlias.Kind.ID, HostAlias.Kind.NAME, HostAlias.Kind.ADDRESS
+ID, NAME, ADDRESS = HostAlias.Kind.ID.value, HostAlias.Kind.NAME.value, HostAlias.Kind.ADDRESS.value
 
 
 def _is_address(text: str) -> bool:
@@ -25,6 +31,20 @@ def _same_name(one: str, other: str) -> bool:
     return one == other or one.partition(".")[0] == other or other.partition(".")[0] == one
 
 
+@lru_cache(1 << 14)
+def _tidied(naming: Naming) -> tuple[Naming, frozenset[Alias]]:
+    """The naming as it is stored, and the aliases that it gives."""
+    sensor_id, shown, address = (part and part.strip()[:255] for part in naming)
+    if shown and _is_address(shown):
+        shown, address = None, address or shown
+    if not (sensor_id or shown or address):
+        shown = UNKNOWN
+    name = (shown or "").lower()[:255]
+    # The short form is an alias too, so that either spelling finds the other.
+    given = {(ID, sensor_id), (NAME, name), (NAME, name.partition(".")[0]), (ADDRESS, address)}
+    return (sensor_id, shown, address), frozenset((kind, value) for kind, value in given if value)
+
+
 class Hosts:
     """Use it under the tenant's lock."""
 
@@ -32,26 +52,40 @@ class Hosts:
         self.tenant_id = tenant_id
         self.resolved: dict[Naming, int] = {}
         self._aliases = HostAlias.objects.filter(tenant_id=tenant_id)
+        # Read anew for each batch, since another process may have added to them in between.
+        self._known: dict[int, set[Alias]] = defaultdict(set)
+        self._bearers: dict[str, set[int]] = defaultdict(set)
 
-    def resolve(self, naming: Naming) -> int:
-        if naming not in self.resolved:
-            self.resolved[naming] = self._resolve(*(part and part.strip()[:255] for part in naming))
-        return self.resolved[naming]
+    def of(self, alerts: Sequence[Alert]) -> list[int]:
+        """Each alert's host, which is made if it is new."""
+        namings = [(alert.host_id, alert.host, alert.host_ip) for alert in alerts]
+        if unseen := {
+            naming: _tidied(naming) for naming in dict.fromkeys(namings) if naming not in self.resolved
+        }:
+            self._read({value for _, wanted in unseen.values() for _, value in wanted})
+            for naming, (tidied, wanted) in unseen.items():
+                self.resolved[naming] = self._resolve(*tidied, wanted)
+        return [self.resolved[naming] for naming in namings]
 
-    def _resolve(self, sensor_id: str | None, shown: str | None, address: str | None) -> int:
-        if shown and _is_address(shown):
-            shown, address = None, address or shown
-        if not (sensor_id or shown or address):
-            shown = UNKNOWN
-        name = shown.lower()[:255] if shown else ""
-        # The short form is an alias too, so that either spelling finds the other.
-        given = {(ID, sensor_id), (NAME, name), (NAME, name.partition(".")[0]), (ADDRESS, address)}
-        wanted = {(str(kind), value) for kind, value in given if value}
+    def _read(self, values: set[str]) -> None:
+        """Every alias of the hosts that bear one of these."""
+        self._known.clear()
+        self._bearers.clear()
+        among, wanted = sql.among_texts(values)
+        statement = f"""SELECT host_id, kind, value FROM triage_hostalias WHERE host_id IN (
+            SELECT host_id FROM triage_hostalias WHERE tenant_id = %s AND value {among})"""
+        for row in sql.rows(statement, self.tenant_id, wanted):
+            self._note(*row)
 
-        candidates: dict[int, set[tuple[str, str]]] = {}
-        sharing = self._aliases.filter(value__in=[value for _, value in wanted]).values("host")
-        for host, kind, value in self._aliases.filter(host__in=sharing).values_list("host", "kind", "value"):
-            candidates.setdefault(host, set()).add((kind, value))
+    def _note(self, host: int, kind: str, value: str) -> None:
+        self._known[host].add((kind, value))
+        self._bearers[value].add(host)
+
+    def _resolve(
+        self, sensor_id: str | None, shown: str | None, address: str | None, wanted: frozenset[Alias]
+    ) -> int:
+        name = (shown or "").lower()[:255]
+        candidates = {host: self._known[host] for _, value in wanted for host in self._bearers[value]}
         fits = [(self._fit(known, sensor_id, name, address), host) for host, known in candidates.items()]
         fit, host = max(fits, default=(0, 0))
         if not fit:
@@ -60,9 +94,11 @@ class Hosts:
         if new := wanted - candidates.get(host, set()):
             HostAlias.objects.bulk_create(
                 HostAlias(tenant_id=self.tenant_id, host_id=host, kind=kind, value=value)
-                for kind, value in new
+                for kind, value in sorted(new)
             )
             namesakes = [other for other, known in candidates.items() if (NAME, name) in known]
+            for alias in new:
+                self._note(host, *alias)
             if fit or namesakes:
                 # The first to bear a name that turns out to be shared may still be shown by it.
                 for pk in {host, *sorted(namesakes)[:1]}:
@@ -70,7 +106,7 @@ class Hosts:
         return host
 
     @staticmethod
-    def _fit(known: set[tuple[str, str]], sensor_id: str | None, name: str, address: str | None) -> int:
+    def _fit(known: set[Alias], sensor_id: str | None, name: str, address: str | None) -> int:
         """How surely the aliases are this host's; 0 if they are another's."""
         if (ID, sensor_id) in known:
             return 8

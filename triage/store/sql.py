@@ -1,9 +1,11 @@
 """The few statements that SQLite and PostgreSQL need written differently."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import orjson
+from django.apps import apps
 from django.db import connection
 
 Row = tuple[Any, ...]
@@ -26,7 +28,7 @@ def insert(table: str, columns: str, values: Sequence[Row]) -> None:
     if not values:
         return
     if connection.vendor != "postgresql":
-        each(f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(values[0]))})", values)
+        each(f"INSERT INTO {table} ({columns}) VALUES ({_places(columns)})", values)
         return
     with (
         connection.wrap_database_errors,
@@ -37,11 +39,63 @@ def insert(table: str, columns: str, values: Sequence[Row]) -> None:
             copy.write_row(value)
 
 
-def among(values: Iterable[int]) -> tuple[str, Any]:
+def upsert(table: str, columns: str, values: Sequence[Row], on_conflict: str) -> None:
+    """No two of the rows may have the same key."""
+    if connection.vendor != "postgresql":
+        each(f"INSERT INTO {table} ({columns}) VALUES ({_places(columns)}) ON CONFLICT {on_conflict}", values)
+    elif values:
+        statement = f"INSERT INTO {table} ({columns}) {_given(table, columns)} ON CONFLICT {on_conflict}"
+        each(statement, [(_json(values),)])
+
+
+def update(table: str, columns: str, values: Sequence[Row]) -> None:
+    """Each row gives the columns' new values, and then its id."""
+    names = columns.split(", ")
+    if connection.vendor != "postgresql":
+        each(f"UPDATE {table} SET {', '.join(f'{name} = %s' for name in names)} WHERE id = %s", values)
+    elif values:
+        changes = ", ".join(f"{name} = given.{name}" for name in names)
+        statement = f"""UPDATE {table} SET {changes} FROM ({_given(table, f"{columns}, id")}) AS given
+            WHERE {table}.id = given.id"""
+        each(statement, [(_json(values),)])
+
+
+@cache
+def _given(table: str, columns: str) -> str:
+    """Selects rows from one JSON parameter. PostgreSQL would plan a statement a row, which costs far more."""
+    model = next(model for model in apps.get_models() if model._meta.db_table == table)
+    types = {field.column: field.db_type(connection) for field in model._meta.fields}
+    casts = (
+        f"""(cells ->> {at})::{types[name.strip('"')]} AS {name}"""
+        for at, name in enumerate(columns.split(", "))
+    )
+    return f"SELECT {', '.join(casts)} FROM jsonb_array_elements(%s::jsonb) AS cells"
+
+
+def _places(columns: str) -> str:
+    return ", ".join("%s" for _ in columns.split(","))
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value).decode()
+
+
+def among(values: Iterable[int]) -> tuple[str, str]:
     """SQL to follow a column, and its one parameter, so that no limit on parameters applies."""
     if connection.vendor == "postgresql":
-        return "= ANY(%s::bigint[])", list(values)
-    return "IN (SELECT value FROM json_each(%s))", orjson.dumps(list(values)).decode()
+        return "= ANY(%s::bigint[])", array(values)
+    return "IN (SELECT value FROM json_each(%s))", _json(list(values))
+
+
+def among_texts(values: Iterable[str]) -> tuple[str, Any]:
+    if connection.vendor == "postgresql":
+        return "= ANY(%s::text[])", list(values)
+    return "IN (SELECT value FROM json_each(%s))", _json(list(values))
+
+
+def array(numbers: Iterable[float]) -> str:
+    """PostgreSQL's own notation, written far faster than its driver writes a list."""
+    return "{" + _json(list(numbers))[1:-1] + "}"
 
 
 def reserve_ids(table: str, number: int) -> list[int]:

@@ -23,19 +23,15 @@ def write(
         investigations.append(
             (id_, tenant_id, episode, as_of, knowledge_as_of, *verdict, *told, "done", "", 0, 0)
         )
-        episodes.append((id_, *verdict, decision.strong, episode))
+        episodes.append((id_, *verdict, decision.strong, None, "", episode))
     sql.insert(
         "triage_investigation",
         "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, "
         "reason, gate_rule, notice, head, status, model, tokens, attempts",
         investigations,
     )
-    sql.each(
-        """UPDATE triage_episode SET investigation_id = %s, disposition = %s, p_attack = %s, strong = %s,
-        due_at = NULL, due_because = '' WHERE id = %s""",
-        episodes,
+    sql.update(
+        "triage_episode", "investigation_id, disposition, p_attack, strong, due_at, due_because", episodes
     )
-    sql.each(
-        "UPDATE triage_signature SET held_since = %s WHERE id = %s", [(t, id_) for id_, t in held.items()]
-    )
+    sql.update("triage_signature", "held_since", [(time, id_) for id_, time in held.items()])
     return ids

@@ -16,9 +16,9 @@ from django.utils import timezone
 
 from triage.formats import Alert, Unreadable
 from triage.formats.decoding import storable
-from triage.models.sources import Receipt, Source
+from triage.models.sources import Source
 from triage.services import work
-from triage.services.ingest import ODD, Ingested, ingest
+from triage.services.ingest import Ingested, ingest, numbered
 from triage.store import sql
 
 RECEIPTS_KEPT = 100_000
@@ -78,7 +78,7 @@ def store(source: Source, items: Sequence[Item], keep_from: int = 0) -> Ingested
     earlier = Counter(fingerprint for (fingerprint,) in sql.rows(statement, source.pk, values))
     _give_receipts(source, items, keep_from)
     for alert in alerts:  # ingest goes on counting from here
-        alert.fingerprint = (alert.fingerprint + earlier[alert.fingerprint] * ODD + 2**63) % 2**64 - 2**63
+        alert.fingerprint = numbered(alert.fingerprint, earlier[alert.fingerprint])
     return ingest_for(source, records)
 
 
@@ -90,13 +90,8 @@ def _give_receipts(source: Source, items: Sequence[Item], keep_from: int) -> Non
         prints: list[int | None] = [r.fingerprint for r in item.records if isinstance(r, Alert)]
         for at, fingerprint in enumerate(prints or [None] * (item.key is not None)):
             number += 1
-            key = None if at else item.key
-            receipts.append(
-                Receipt(
-                    source=source, number=number, key=key, fingerprint=fingerprint, position=item.position
-                )
-            )
-    Receipt.objects.bulk_create(receipts, batch_size=1000)
+            receipts.append((source.pk, number, None if at else item.key, fingerprint, item.position))
+    sql.insert("triage_receipt", 'source_id, number, "key", fingerprint, position', receipts)
     row.update(receipts_made=number)
     if before * 10 // RECEIPTS_KEPT != number * 10 // RECEIPTS_KEPT:
         needless = Q(position=None) | Q(position__lt=keep_from)
