@@ -1,6 +1,7 @@
 """A tenant's history, read once for a batch of episodes and cut at each one's own instant."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from functools import cache, cached_property
 
 from triage.engine.words import DAY, HOUR
@@ -15,7 +16,8 @@ class Past:
     def __init__(self, tenant_id: int, since: float, until: float) -> None:
         """Covers episodes that start at `since` or later and are judged by `until`."""
         self.tenant_id, self.since, self.until = tenant_id, since, until
-        self.sightings = cache(lambda rule, shape: history.sightings(tenant_id, rule, shape))
+        self.expected: dict[int, set[int]] = defaultdict(set)  # by rule, the shapes to read in one go
+        self._sightings: dict[int, dict[int, dict[int, float]]] = defaultdict(dict)
         self.shape_debuts = cache(lambda rule, host: history.shape_debuts(tenant_id, rule, host))
         self.actor_debut = cache(lambda actor: history.actor_debut(tenant_id, actor))
         self._activity = cache(self._read_activity)
@@ -32,6 +34,13 @@ class Past:
             found.episode: found
             for found in history.escalations(self.tenant_id, self.since - AFTERMATH, self.until)
         }
+
+    def sightings(self, rule: int, shape: int) -> dict[int, float]:
+        """When each host first saw the rule with the shape, earliest first. Shape 0 is any."""
+        known = self._sightings[rule]
+        if shape not in known:
+            known |= history.sightings(self.tenant_id, rule, {shape, *self.expected.pop(rule, ())})
+        return known[shape]
 
     def hourly(self, rule: int, host: int, since: float, until: float) -> list[int]:
         """Alerts in each hour that had any, from the hour of `since` up to but not into that of `until`."""

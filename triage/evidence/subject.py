@@ -160,8 +160,9 @@ class Subject:
 Adviser = Callable[[Subject, Ledger], None]  # appends context about an episode to its ledger
 
 
-def due_subjects(tenant_id: int, most: int, newest: bool = False) -> list[Subject]:
-    rows = (history.newest_due_episodes if newest else history.due_episodes)(tenant_id, most)
+def due_subjects(tenant_id: int, ids: Iterable[int]) -> list[Subject]:
+    """In the order in which they fell due, each as of that instant."""
+    rows = sorted(history.episodes(tenant_id, ids), key=lambda row: (row[-1], row[0]))
     latest = history.latest_time(tenant_id) or 0
     return _subjects(rows, [min(row[-1], latest) for row in rows])
 
@@ -179,7 +180,10 @@ def _subjects(rows: Sequence[sql.Row], instants: Sequence[float]) -> list[Subjec
     if not rows:
         return []
     past = Past(rows[0][1], min(row[9] for row in rows), max(instants))
-    return [
+    found = [
         Subject(*row[:-2], Profile(**orjson.loads(row[-2])), as_of, past)  # type: ignore[call-arg]
         for row, as_of in zip(rows, instants, strict=True)
     ]
+    for subject in found:
+        past.expected[subject.rule_id].update([0, *map(key, subject.profile.shapes)])
+    return found

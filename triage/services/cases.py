@@ -8,6 +8,7 @@ from django.utils import timezone
 from aisoc.tenancy.models import Tenant
 from triage.engine.profile import Profile
 from triage.engine.story import Part, tell
+from triage.engine.words import clip
 from triage.models import Case, Episode, Membership
 from triage.store import sql
 
@@ -53,6 +54,24 @@ def open_case(tenant: Tenant, episodes: Iterable[Episode], reason: str, follows:
     case = Case.objects.create(tenant=tenant, start=0, end=0, follows=follows)
     move(episodes, case, reason)
     return case
+
+
+def open_plainly(episode: Episode, reason: str) -> None:
+    """A case for one episode, made without reading its profile."""
+    case = Case.objects.create(
+        tenant_id=episode.tenant_id,
+        title=f"{clip(episode.rule.title, 120)} on {episode.host.name}",
+        reason=reason,
+        lead=episode,
+        p_attack=0.5,
+        urgency=1.5,  # as a serious episode in review
+        start=episode.start,
+        end=episode.end,
+        episode_count=1,
+        alert_count=episode.alert_count,
+        hosts=[episode.host.name],
+    )
+    assign(episode.tenant_id, case.pk, {episode.pk: reason})
 
 
 def merge(into: Case, other: Case, reason: str) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from django.db.models import Count
 
 from triage.engine.links import EVERYWHERE, Entity
-from triage.models import HostAlias, Mention
+from triage.models import HostAlias
+from triage.store import history
 
 HUB_HOSTS = {"user": 5}  # other kinds: 3
 
@@ -15,10 +16,7 @@ def among(tenant_id: int, entities: Collection[Entity]) -> set[Entity]:
 
     Values are in lower case.
     """
-    routine = Mention.objects.filter(
-        tenant=tenant_id, value__in={value for _, value in entities}, episode__disposition="dismiss"
-    )
-    hosts = dict(routine.values_list("value").annotate(Count("episode__host", distinct=True)))
+    hosts = history.routine_hosts(tenant_id, {value for _, value in entities})
     names = HostAlias.objects.filter(
         tenant=tenant_id, kind="name", value__in={value for kind, value in entities if kind == "host"}
     )

@@ -1,21 +1,26 @@
 """Investigates what is due, in the order of the alerts' own times."""
 
+import logging
 from collections.abc import Callable
+from datetime import datetime
 
-from django.db import connection, transaction
-from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
+from django.db import InterfaceError, OperationalError, connection, models, transaction
+from django.db.models import Exists, F, OuterRef, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
+from triage.engine.investigation import Finding
 from triage.engine.tables import Tables
-from triage.evidence.subject import due_subjects
-from triage.models import Episode
-from triage.services import debates, digest, linking, reopening, tables
-from triage.services.investigator import Investigator
-from triage.store import ledgers, sql, verdicts
+from triage.evidence.subject import Subject, due_subjects
+from triage.models import Case, Episode
+from triage.services import cases, debates, digest, linking, reopening, tables
+from triage.services.investigator import Investigator, crashed
+from triage.store import history, ledgers, sql, verdicts
 from triage.store.alerts import SETTLE
 from triage.store.grouping import Cause
+
+log = logging.getLogger(__name__)
 
 BATCH = 500  # small enough that other writers wait well under a second
 FAST_LANE = 25
@@ -35,7 +40,7 @@ def make_due(episodes: QuerySet[Episode], because: str, as_of: float = 0) -> int
     instant = Greatest(F("end") + SETTLE, Coalesce("due_at", 0.0), Value(float(as_of)))
     # These reasons take an episode out of a resolved case, so no other may replace them.
     changed = When(due_at__isnull=False, due_because__in=(Cause.CONTENT, Cause.GROWTH), then="due_because")
-    return episodes.update(due_at=instant, due_because=Case(changed, default=Value(str(because))))
+    return episodes.update(due_at=instant, due_because=models.Case(changed, default=Value(str(because))))
 
 
 def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = None) -> int:
@@ -63,12 +68,33 @@ def investigate_due(
 ) -> int:
     """One batch, in one transaction: if the process dies, the episodes are simply still due."""
     sql.lock_tenant(tenant.pk)
-    batch = due_subjects(tenant.pk, FAST_LANE if newest else BATCH, newest)
-    if not batch:
+    ids = history.newest_due(tenant.pk, FAST_LANE) if newest else history.first_due(tenant.pk, BATCH)
+    if not ids:
         return 0
     now = timezone.now()
     investigator = investigator or Investigator(tenant, now, counted=counted)
     tables.keep(tenant, investigator.tables)
+    parts = [ids]
+    while parts:
+        part = parts.pop()
+        try:
+            with transaction.atomic():
+                _judge(tenant, due_subjects(tenant.pk, part), investigator, now, debate)
+        except (OperationalError, InterfaceError):
+            raise  # the database's trouble, not an episode's
+        except Exception as error:
+            # Halving finds the episode at fault, which would otherwise block the tenant for ever.
+            if half := len(part) // 2:
+                parts += [part[half:], part[:half]]
+            else:
+                log.exception("the verdict on episode %s could not be stored", part[0])
+                _set_aside(tenant, part[0], error, now)
+    return len(ids)
+
+
+def _judge(
+    tenant: Tenant, batch: list[Subject], investigator: Investigator, now: datetime, debate: bool
+) -> None:
     held: dict[int, float] = {}
     findings = []
     for subject in batch:
@@ -78,13 +104,7 @@ def investigate_due(
             held[subject.signature_id] = subject.start
 
     pairs = list(zip(batch, findings, strict=True))
-    ids = verdicts.write(
-        tenant.pk,
-        connection.ops.adapt_datetimefield_value(now),
-        [(s.id, s.as_of, finding) for s, finding in pairs],
-        held,
-    )
-    ledgers.insert(zip(ids, (finding.ledger for finding in findings), strict=True))
+    ids = _write(tenant, now, [(subject.id, subject.as_of, finding) for subject, finding in pairs], held)
     linking.place(tenant, pairs)
     for episodes, because, as_of in (
         *reopening.overtaken(tenant, pairs),
@@ -94,4 +114,22 @@ def investigate_due(
         make_due(episodes, because, as_of)
     if debate:
         debates.queue(tenant, ids)
-    return len(batch)
+
+
+def _set_aside(tenant: Tenant, pk: int, error: Exception, now: datetime) -> None:
+    """Puts the episode before an analyst with the cause, using none of what may have failed on it."""
+    episode = (
+        Episode.objects.select_related("rule", "host", "case").defer("profile").get(tenant=tenant, pk=pk)
+    )
+    finding = crashed(error)
+    _write(tenant, now, [(pk, episode.end, finding)], {})
+    if not (episode.case and episode.case.status in Case.ACTIVE):
+        cases.open_plainly(episode, finding.decision.text)
+
+
+def _write(
+    tenant: Tenant, now: datetime, findings: list[tuple[int, float, Finding]], held: dict[int, float]
+) -> list[int]:
+    ids = verdicts.write(tenant.pk, connection.ops.adapt_datetimefield_value(now), findings, held)
+    ledgers.insert(zip(ids, (finding.ledger for _, _, finding in findings), strict=True))
+    return ids

@@ -42,7 +42,7 @@ class Investigator:
         try:
             finding = self._investigate(subject)
         except DatabaseError:
-            raise  # no fault of this episode's: the batch is tried again whole
+            raise  # the transaction is spoilt, so the batch must handle it
         except Exception as error:
             log.exception("the investigation of episode %s crashed", subject.id)
             finding = crashed(error)

@@ -51,7 +51,7 @@ class Placer:
         self.touched = {subject.case_id for subject in subjects if subject.case_id}
         members = Episode.objects.filter(
             tenant=tenant, case__in=near.filter(digest_day=None), end__gte=since, start__lte=until
-        )
+        ).exclude(investigation__hypothesis="")  # what crashed once must not crash its neighbours
         columns = ("pk", "host", "host__name", "rule", "actor", "start", "end", "serious", "case", "profile")
         kept = [
             Kept(*row[:-1], linking_entities(Profile(**row[-1]), self.own(row[1])))  # type: ignore[call-arg]

@@ -33,7 +33,7 @@ def naming(tenant_id: int, address: str, since: float, until: float) -> list[Nam
     """Latest first. What a person has cleared is left out."""
     # In two steps: before a new database has statistics, a planner would start the join from the wrong side.
     mentions = """SELECT episode_id FROM triage_mention WHERE tenant_id = %s AND value = %s
-        ORDER BY id + 0 DESC LIMIT %s"""
+        ORDER BY episode_id DESC LIMIT %s"""
     among, ids = sql.among(row[0] for row in sql.rows(mentions, tenant_id, address, 10 * MOST))
     statement = f"""SELECT e.id, e.host_id, (SELECT name FROM triage_host WHERE id = e.host_id), e.actor,
         (SELECT title FROM triage_rule WHERE id = e.rule_id), e.start, e."end", e.alert_count,

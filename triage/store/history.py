@@ -1,12 +1,15 @@
 """The reads behind the cheap probes. Each is bounded by a window or a limit, never by all history."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 import orjson
 
 from triage.engine.profile import Profile
 from triage.store import sql
+
+MOST_MENTIONS = 1000
 
 
 class Escalation(NamedTuple):
@@ -38,20 +41,20 @@ EPISODES = """SELECT e.id, e.tenant_id, e.signature_id, e.rule_id, r.title, r.ve
     e.actor, e.start, e."end", e.alert_count, e.severity, s.first_seen, s.held_since,
     e.disposition, e.strong, e.case_id, e.due_because, CAST(e.profile AS text), e.due_at
     FROM triage_episode e JOIN triage_rule r ON r.id = e.rule_id JOIN triage_host h ON h.id = e.host_id
-    JOIN triage_signature s ON s.id = e.signature_id WHERE e.tenant_id = %s"""
+    JOIN triage_signature s ON s.id = e.signature_id WHERE e.tenant_id + 0 = %s"""
+DUE = "SELECT id FROM triage_episode WHERE tenant_id = %s AND due_at IS NOT NULL"
 
 
-def due_episodes(tenant_id: int, most: int) -> list[sql.Row]:
-    return sql.rows(f"{EPISODES} AND e.due_at IS NOT NULL ORDER BY e.due_at, e.id LIMIT %s", tenant_id, most)
+def first_due(tenant_id: int, most: int) -> list[int]:
+    return [row[0] for row in sql.rows(f"{DUE} ORDER BY due_at, id LIMIT %s", tenant_id, most)]
 
 
-def newest_due_episodes(tenant_id: int, most: int) -> list[sql.Row]:
-    """The latest to arrive, and the latest with a signal in their text, in time order."""
-    due = "SELECT id FROM triage_episode WHERE tenant_id = %s AND due_at IS NOT NULL"
+def newest_due(tenant_id: int, most: int) -> list[int]:
+    """The latest to arrive, and the latest with a signal in their text."""
     latest = "ORDER BY id + 0 DESC LIMIT %s"  # "+ 0" keeps the planner on the index of due episodes
-    found = sql.rows(f"{due} {latest}", tenant_id, most)
-    found += sql.rows(f"{due} AND CAST(profile AS text) LIKE %s {latest}", tenant_id, '%"signals"%', most)
-    return episodes(tenant_id, [row[0] for row in found])
+    found = sql.rows(f"{DUE} {latest}", tenant_id, most)
+    found += sql.rows(f"{DUE} AND CAST(profile AS text) LIKE %s {latest}", tenant_id, '%"signals"%', most)
+    return sorted({row[0] for row in found})
 
 
 def episodes(tenant_id: int, ids: Iterable[int]) -> list[sql.Row]:
@@ -75,16 +78,21 @@ def hours(tenant_id: int, rule: int, host: int, first: int, last: int) -> list[s
     return sql.rows(statement, rule, host, first, last, tenant_id)  # "+ 0" keeps SQLite on the narrower index
 
 
-def sightings(tenant_id: int, rule: int, shape: int) -> dict[int, float]:
-    """When each host first saw the rule with the shape, earliest first."""
-    statement = """SELECT host_id, first_seen FROM triage_sighting
-        WHERE rule_id = %s AND shape = %s AND tenant_id + 0 = %s ORDER BY first_seen"""
-    return dict(sql.rows(statement, rule, shape, tenant_id))
+def sightings(tenant_id: int, rule: int, shapes: Iterable[int]) -> dict[int, dict[int, float]]:
+    """By shape, when each host first saw the rule with it, earliest first."""
+    found: dict[int, dict[int, float]] = {shape: {} for shape in shapes}
+    among, wanted = sql.among(found)
+    statement = f"""SELECT shape, host_id, first_seen FROM triage_sighting
+        WHERE rule_id = %s AND shape {among} AND tenant_id + 0 = %s"""
+    for shape, host, first in sorted(sql.rows(statement, rule, wanted, tenant_id), key=itemgetter(2, 1)):
+        found[shape][host] = first
+    return found
 
 
 def shape_debuts(tenant_id: int, rule: int, host: int) -> list[float]:
     statement = """SELECT first_seen FROM triage_sighting
-        WHERE host_id = %s AND rule_id = %s AND shape <> 0 AND tenant_id = %s ORDER BY first_seen LIMIT 200"""
+        WHERE host_id = %s AND rule_id = %s AND shape <> 0 AND tenant_id + 0 = %s
+        ORDER BY first_seen LIMIT 200"""
     return [row[0] for row in sql.rows(statement, host, rule, tenant_id)]
 
 
@@ -123,3 +131,15 @@ def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> 
         WHERE s.tenant_id = %s AND s.actor = %s AND s.first_seen BETWEEN %s AND %s
         ORDER BY s.first_seen LIMIT 200"""
     return sql.rows(statement, tenant_id, actor, since, until)
+
+
+def routine_hosts(tenant_id: int, values: Iterable[str]) -> dict[str, int]:
+    """For each entity, on how many hosts the latest dismissed episodes that name it lie."""
+    given, parameter = sql.texts(values)
+    statement = f"""SELECT given.value, (
+        SELECT count(DISTINCT host_id) FROM (
+            SELECT e.host_id FROM triage_mention m CROSS JOIN triage_episode e
+            WHERE m.tenant_id = %s AND m.value = given.value AND e.id = m.episode_id AND e.disposition = 'dismiss'
+            ORDER BY m.episode_id DESC LIMIT {MOST_MENTIONS}
+        ) AS latest) FROM ({given}) AS given"""
+    return dict(sql.rows(statement, tenant_id, parameter))

@@ -71,9 +71,9 @@ class Hosts:
         """Every alias of the hosts that bear one of these."""
         self._known.clear()
         self._bearers.clear()
-        among, wanted = sql.among_texts(values)
+        given, wanted = sql.texts(values)
         statement = f"""SELECT host_id, kind, value FROM triage_hostalias WHERE host_id IN (
-            SELECT host_id FROM triage_hostalias WHERE tenant_id = %s AND value {among})"""
+            SELECT host_id FROM triage_hostalias WHERE tenant_id = %s AND value IN ({given}))"""
         for row in sql.rows(statement, self.tenant_id, wanted):
             self._note(*row)
 

@@ -87,10 +87,11 @@ def among(values: Iterable[int]) -> tuple[str, str]:
     return "IN (SELECT value FROM json_each(%s))", _json(list(values))
 
 
-def among_texts(values: Iterable[str]) -> tuple[str, Any]:
+def texts(values: Iterable[str]) -> tuple[str, Any]:
+    """A query that gives the texts in a column named `value`, and its one parameter."""
     if connection.vendor == "postgresql":
-        return "= ANY(%s::text[])", list(values)
-    return "IN (SELECT value FROM json_each(%s))", _json(list(values))
+        return "SELECT unnest(%s::text[]) AS value", list(values)
+    return "SELECT value FROM json_each(%s)", _json(list(values))
 
 
 def array(numbers: Iterable[float]) -> str:

@@ -1,0 +1,70 @@
+import pytest
+from django.db import OperationalError
+
+from tests.intrusion import SHELL, routine
+from tests.verdicts import latest, minor
+from triage.models import Episode
+from triage.services import investigate, linking, reopening
+from triage.services.audit import audit
+from triage.services.ingest import ingest
+from triage.store import sql
+
+
+def arrive(tenant):
+    routine(tenant, 3)
+    others = [minor("Shell", f"web-{n}", n, command_line=SHELL) for n in range(6)]
+    ingest(tenant, [*others, minor("Rule", "cursed", 2.5)], "test")
+
+
+def assert_set_aside(tenant, cause):
+    investigate.investigate_all(tenant)
+    episode = Episode.objects.defer("profile").get(host__name="cursed")
+    assert (episode.disposition, episode.case.status) == ("review", "open")
+    assert cause in episode.investigation.notice and cause in episode.case.reason
+    assert [latest(tenant, "Shell", f"web-{n}").investigations.count() for n in range(6)] == [1] * 6
+    assert not Episode.objects.filter(rule__title="Shell").exclude(disposition="escalate").exists()
+    assert not investigate.due(tenant).exists()
+    return episode
+
+
+@pytest.mark.parametrize(("module", "step"), [(linking, "place"), (reopening, "overtaken")])
+@pytest.mark.parametrize(
+    ("fail", "cause"),
+    [
+        (lambda: 1 / 0, "ZeroDivisionError"),
+        (lambda: sql.rows("INSERT INTO triage_host (id) VALUES (0)"), "Integrity"),
+    ],
+)
+def test_a_fault_after_the_verdict_sets_one_episode_aside(
+    tenant, client_as, monkeypatch, module, step, fail, cause
+):
+    arrive(tenant)
+    real = getattr(module, step)
+
+    def failing(tenant, pairs):
+        if any(subject.host == "cursed" for subject, _ in pairs):
+            fail()
+        return real(tenant, pairs)
+
+    monkeypatch.setattr(module, step, failing)
+    episode = assert_set_aside(tenant, cause)
+    assert audit(tenant).faults == []
+    assert cause in client_as("analyst").get(f"/cases/{episode.case_id}/").text
+
+
+def test_an_episode_that_cannot_be_loaded_blocks_no_other(tenant):
+    arrive(tenant)
+    Episode.objects.filter(host__name="cursed").update(profile={"from_a_later_version": 1})
+    assert_set_aside(tenant, "from_a_later_version")
+
+
+def test_the_databases_own_trouble_blames_no_episode(tenant, monkeypatch):
+    arrive(tenant)
+
+    def full(*_):
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr(linking, "place", full)
+    with pytest.raises(OperationalError):
+        investigate.investigate_all(tenant)
+    assert investigate.due(tenant).count() == 7
