@@ -92,6 +92,6 @@ class Installation:
         return f"http://127.0.0.1:{port}"
 
     def close(self):
-        for process in self.processes:
-            stop(process)
+        while self.processes:
+            stop(process := self.processes.pop(0))
             print(f"{process.log.name}:\n{process.log.read_text()[-5000:]}")  # pytest shows it on a failure

@@ -5,14 +5,15 @@ import pwd
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
-import psycopg
 import pytest
 from django.db import connection
 
 from tests.end_to_end.alerts import api_of
+from tests.faults.disk import SmallDisk
 from tests.processes import free_port, stop, wait_for
 from tests.scripted import MockOllama
 from tests.services import missing
@@ -21,43 +22,43 @@ QUICK = {"AISOC_SWEEP_SECONDS": "0.5", "AISOC_DEBATE_LEASE": "2", "AISOC_DEBATE_
 
 
 class PostgresServer:
-    def __init__(self):
+    def __init__(self, folder, disk=None):
         found = shutil.which("initdb") or max(
             map(str, Path("/usr/lib/postgresql").glob("*/bin/initdb")), default=None
         )
         self.programs = Path(found or missing("needs PostgreSQL's initdb")).resolve().parent
-        self.folder, self.port = Path(tempfile.mkdtemp(prefix="aisoc-postgres-", dir="/tmp")), free_port()
+        self.folder, self.data, self.port = folder, folder / "disk/postgres", free_port()
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
-        self.owner = {}
+        self.prefix = disk.enter if disk else []
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root
             account = pwd.getpwnam("nobody")
-            self.owner = {"user": account.pw_uid, "group": account.pw_gid}
-            os.chown(self.folder, account.pw_uid, account.pw_gid)
+            become = ["setpriv", f"--reuid={account.pw_uid}", f"--regid={account.pw_gid}", "--clear-groups"]
+            self.prefix = [*self.prefix, *become]
+            for one in (folder, self.data.parent):
+                os.chown(one, account.pw_uid, account.pw_gid)
         self.run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
 
     def run(self, program, *arguments, check=True):
-        command = [self.programs / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=check, **self.owner)
+        command = [*self.prefix, self.programs / program, "-D", self.data, *arguments]
+        subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=check)
 
     def start(self):
-        self.run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k {self.folder}")
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"
+        self.run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
 
     def crash(self):
         self.run("pg_ctl", "stop", "-w", "-m", "immediate", check=False)
-
-    def execute(self, statement):
-        with psycopg.connect(self.url, autocommit=True) as admin:
-            admin.execute(statement)
 
 
 class Site:
     def __init__(self, installation, ollama, redis=None, postgres=None):
         self.installation, self.ollama, self.redis, self.postgres = installation, ollama, redis, postgres
         self.settings = {}
+        self.api = api_of(installation, "")
 
     def start(self, **settings):
         self.settings = settings
-        self.api = api_of(self.installation, self.installation.serve(**settings))
+        self.start_server()
         self.start_worker()
 
     def start_worker(self):
@@ -68,13 +69,13 @@ class Site:
     def kill_server(self):
         stop(self.installation.server)
 
-    def restart_server(self):
+    def start_server(self):
         self.api.base_url = f"{self.installation.serve(**self.settings)}/api/v1"
 
     def kill_and_restart_worker(self):
         stop(self.worker)
         if not self.redis:
-            self.restart_server()
+            self.start_server()
         self.start_worker()
 
     def post(self, body):
@@ -93,29 +94,65 @@ class Site:
         return sum(float(line.rpartition(" ")[2]) for line in lines) if lines else None
 
     def episodes(self):
-        return self.api.get("/episodes").json()["results"]
+        page = {"next": "/episodes?page_size=1000"}
+        found = []
+        while page["next"]:
+            page = self.api.get(page["next"]).json()
+            found += page["results"]
+        return found
+
+    def refusal(self, body):
+        """What a sender is told, which must make it try again."""
+        reply = self.api.post("/alerts", content=body, timeout=300)
+        assert (reply.status_code, reply.headers.get("Retry-After")) == (503, "30"), reply.text
+        return reply.json()["detail"]
+
+    def logs(self):
+        return "".join(process.log.read_text() for process in self.installation.processes)
 
     def assert_whole(self, alerts, episodes):
-        """Every accepted alert exists once, every episode has a verdict, and the audit passes."""
+        """Every accepted alert exists once, every episode has a verdict, and the audit passes.
+
+        The audit is what checks that the verdict is the episode's one current investigation.
+        """
         wait_for(lambda: self.figure("episodes_due") == self.figure("debates_waiting") == 0, "the work", 300)
-        assert (self.count("alerts"), self.count("episodes")) == (alerts, episodes)
-        assert all(episode["disposition"] for episode in self.episodes())
+        assert (
+            self.count("alerts") == self.figure("alerts") == alerts
+        )  # as stored, and as episodes count them
+        assert [bool(episode["disposition"]) for episode in self.episodes()] == [True] * episodes
         self.installation.run("audit")
 
 
 @pytest.fixture
-def site(request, new_installation):
-    with MockOllama() as ollama:
+def folder():
+    """Not under TMPDIR, which PostgreSQL's account may be unable to enter."""
+    with tempfile.TemporaryDirectory(prefix="aisoc-faults-", dir="/tmp") as name:
+        (Path(name) / "disk").mkdir()
+        yield Path(name).resolve()
+
+
+@pytest.fixture
+def disk(folder):
+    """A test that asks for it has its site's database there."""
+    mounted = SmallDisk(folder / "disk")
+    yield mounted
+    mounted.close()
+
+
+@pytest.fixture
+def site(request, folder, new_installation):
+    disk = request.getfixturevalue("disk") if "disk" in request.fixturenames else None
+    with MockOllama() as ollama, ExitStack() as ending:
         settings = QUICK | {"OLLAMA_HOST": ollama.host}
-        if connection.vendor != "postgresql":
-            yield Site(new_installation(**settings), ollama)
-            return
-        redis, postgres = request.getfixturevalue("redis_server"), PostgresServer()
-        try:
+        redis = postgres = None
+        if connection.vendor == "postgresql":
+            redis, postgres = request.getfixturevalue("redis_server"), PostgresServer(folder, disk)
+            ending.callback(postgres.crash)
             postgres.start()
-            installation = new_installation(DATABASE_URL=postgres.url, REDIS_URL=redis.url, **settings)
-            yield Site(installation, ollama, redis, postgres)
-            installation.close()
-        finally:
-            postgres.crash()
-            shutil.rmtree(postgres.folder)
+            settings |= {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url}
+        installation = new_installation(**settings)
+        ending.callback(installation.close)
+        if disk and not postgres:
+            installation.program = (*disk.enter, *installation.program)
+            installation.env["AISOC_HOME"] = str(disk.folder / "home")
+        yield Site(installation, ollama, redis, postgres)

@@ -1,11 +1,11 @@
 """The suite's SQLite run breaks the embedded mode; its PostgreSQL run breaks PostgreSQL, Redis and Celery."""
 
 import json
-import resource
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import redis
 from celery import Celery
 from django.db import connection
 
@@ -28,23 +28,38 @@ def shown(site):
     return json.loads(site.installation.run("show", episode["id"], "--json").stdout)
 
 
-def test_a_worker_killed_in_mid_debate(site):
-    answer = site.ollama.routes["/api/generate"]
-    asked = site.ollama.sent
-    site.ollama.routes["/api/generate"] = lambda r: (
-        site.ollama.stall if len(asked("/api/generate")) == 2 else answer
-    )(r)
+def spray(number):
+    """An episode for each alert."""
+    lines = (f"{1_773_100_000 + n},Sign-in failed,vpn-01,user-{n}\n" for n in range(number))
+    return "time,rule,host,user\n" + "".join(lines)
+
+
+def begin_a_debate(site):
+    """Returns while the model holds back its second reply."""
+    answer, asked = site.ollama.routes["/api/generate"], site.ollama.sent
+
+    def slow(request):
+        if len(asked("/api/generate")) == 2:
+            site.ollama.stall(request)
+        return answer(request)
+
+    site.ollama.routes["/api/generate"] = slow
     site.start(AISOC_MODEL="mock")
     assert site.post(ATTACK) == 202
     wait_for(lambda: len(asked("/api/generate")) == 2, "the second call of the debate")
-    site.kill_and_restart_worker()
+
+
+def assert_debated(site):
     site.assert_whole(1, 1)
-    investigation = shown(site)
-    assert (investigation["disposition"], investigation["model"], investigation["notice"]) == (
-        "escalate",
-        "mock",
-        None,
-    )
+    found = shown(site)
+    assert (found["disposition"], found["model"], found["notice"]) == ("escalate", "mock", None)
+    assert any("interrupted" in entry["text"] for entry in found["ledger"])
+
+
+def test_a_worker_killed_in_mid_debate(site):
+    begin_a_debate(site)
+    site.kill_and_restart_worker()
+    assert_debated(site)
 
 
 def test_a_stalled_model(site):
@@ -64,33 +79,32 @@ def test_the_server_killed_in_mid_ingest(site):
         wait_for(lambda: site.count("episodes"), "the first batch")
         site.kill_server()
         assert sending.result() is None
-    site.restart_server()
+    site.start_server()
     assert 0 < site.count("alerts") < 60_000
     assert site.post(body) == 202
     site.assert_whole(60_000, 1)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
-def test_a_full_disk(site):
+def test_a_full_disk(site, disk):
+    run = site.installation.run
+    run("ingest", "-", input=spray(600))
+    disk.fill(but=200_000)  # so that a batch of investigations begins to write, and fails
+    for command, lines in (("triage",), ""), (("ingest", "-"), spray(3000)):
+        [line] = run(*command, input=lines, status=1).stderr.splitlines()
+        assert "disk is full" in line
+    report = run("doctor", "home", "database", status=1).stdout
+    assert "Free some space" in report
+
     site.start()
-    assert site.post(rows(10)) == 202
-    site.assert_whole(10, 1)
-    if site.postgres:
-        # The error that PostgreSQL raises when it cannot extend a table, part of the way through a batch.
-        site.postgres.execute(
-            "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;"
-            "CREATE TRIGGER no_room BEFORE INSERT ON triage_activity EXECUTE FUNCTION no_room()"
-        )
-    else:
-        resource.prlimit(site.worker.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
-    assert site.post(rows(3000, "files-02")) in (500, 503)
-    if site.postgres:
-        site.postgres.execute("DROP FUNCTION no_room CASCADE")
-    else:
-        resource.prlimit(site.worker.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    assert site.count("alerts") == 10
-    assert site.post(rows(3000, "files-02")) == 202
-    site.assert_whole(3010, 2)
+    wait_for(lambda: "failed and stays due. The database's disk is full" in site.logs(), "a worker to fail")
+    disk.fill()
+    assert "disk is full" in site.refusal(rows(3000))
+    assert (site.count("alerts"), site.figure("episodes_due")) == (600, 600)
+
+    disk.make_room()
+    assert site.post(rows(3000)) == 202
+    site.assert_whole(3600, 601)
+    assert "Traceback" not in site.logs()
 
 
 CRASHING = """
@@ -119,24 +133,36 @@ def test_an_episode_that_always_crashes_its_investigation(site):
 
 @scaled_out
 def test_redis_stopped_and_flushed(site):
-    site.start()
+    site.start_server()
     assert site.post(rows(5)) == 202
-    site.assert_whole(5, 1)
+    with redis.Redis.from_url(site.redis.url) as client:
+        assert client.llen("triage") == 1
+        client.flushall()  # with the message that announced the alerts
+        site.start_worker()
+        wait_for(lambda: site.figure("episodes_due") == 0, "a sweep")
+        client.flushall()  # with what a running worker keeps there
+    assert site.post(rows(5, "files-02")) == 202
+    wait_for(lambda: site.figure("episodes_due") == 0, "the worker to go on")
     site.redis.stop()
     assert site.post(ATTACK) == 202
     site.redis.start()  # it saves nothing, so it comes back empty
-    site.assert_whole(6, 2)
+    site.assert_whole(11, 3)
 
 
 @scaled_out
-def test_postgresql_crashed_and_restarted(site):
-    site.start()
-    assert site.post(rows(5)) == 202
+def test_postgresql_crashed_in_mid_debate_and_restarted(site):
+    begin_a_debate(site)
     site.postgres.crash()
-    assert site.post(ATTACK) in (500, 503)
+    site.ollama.released.set()
+    assert "The database does not answer" in site.refusal(rows(5))
+    wait_for(
+        lambda: "failed and stays due. The database does not answer" in site.logs(), "the debate to fail"
+    )
     site.postgres.start()
-    assert site.post(ATTACK) == 202
+    assert_debated(site)
+    assert site.post(rows(5)) == 202
     site.assert_whole(6, 2)
+    assert "Traceback" not in site.logs()
 
 
 @scaled_out

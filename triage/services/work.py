@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import Any
 
 from django.conf import settings
-from django.db import Error, close_old_connections, transaction
+from django.db import Error, close_old_connections, connection, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -146,7 +146,11 @@ _bells = {queue: threading.Event() for queue in QUEUES}
 
 def wake(queue: str = "triage") -> None:
     """Has the queue looked at once this transaction commits. Never fails: a sweep comes in any case."""
-    transaction.on_commit(partial(_send, queue) if settings.REDIS_URL else _bells[queue].set)
+    ring = partial(_send, queue) if settings.REDIS_URL else _bells[queue].set
+    if connection.in_atomic_block:
+        transaction.on_commit(ring)
+    else:
+        ring()  # `on_commit` would first connect to the database, which may be down
 
 
 def _send(queue: str) -> None:

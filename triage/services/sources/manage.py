@@ -39,7 +39,7 @@ def add(caller: Caller, source: Source, password: str = "") -> str:
             source.token, secret = create_token(caller, Role.SENSOR, source.name[:100])
         source.save()
         log_change(caller, "source.add", source, kind=source.kind, address=source.url or source.path)
-        work.wake("jobs")
+        work.wake("sources")
     return secret
 
 
@@ -70,7 +70,7 @@ def change(caller: Caller, source: Source, password: str | None = None) -> None:
         log_change(
             caller, "source.change", source, changed=[name.removeprefix("sealed_") for name in changed]
         )
-        work.wake("jobs")
+        work.wake("sources")
     source.refresh_from_db()
 
 
