@@ -1,7 +1,7 @@
-"""Removes old alerts, events and ledgers. Episodes, verdicts, cases and the history counts stay."""
+"""Removes old alerts, events, ledgers and reports. Episodes, verdicts, cases and history counts stay."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -26,6 +26,7 @@ from triage.models import (
     RejectedRecord,
     StoredAlert,
 )
+from triage.models.evaluations import Replay, SkillBacktest
 from triage.models.events import Event
 from triage.store import blocks, sql
 
@@ -42,6 +43,7 @@ class Pruned:
     ledgers: int = 0
     unreadable_records: int = 0
     events: int = 0
+    reports: int = 0
 
 
 def prune_as_set(tenant: Tenant) -> None:
@@ -56,7 +58,8 @@ def forget_sessions(_: Tenant) -> None:
 
 def preview(tenant: Tenant, days: int) -> Pruned:
     cutoff = _cutoff(days)
-    return Pruned(*(rows(tenant, cutoff).count() for rows in (_alerts, _ledgers, _unreadable, _events)))
+    counts = (rows(tenant, cutoff).count() for rows in (_alerts, _ledgers, _unreadable, _events))
+    return replace(Pruned(*counts), reports=sum(rows.count() for rows in _reports(tenant, cutoff)))
 
 
 def prune(caller: Caller, days: int) -> Pruned:
@@ -68,6 +71,7 @@ def prune(caller: Caller, days: int) -> Pruned:
             pruned.alerts = _prune_records(tenant, _alerts(tenant, cutoff))
             pruned.events = _prune_records(tenant, _events(tenant, cutoff))
             pruned.unreadable_records = _unreadable(tenant, cutoff).delete()[0]
+            pruned.reports = sum(rows.only("pk").delete()[0] for rows in _reports(tenant, cutoff))
         finally:
             if pruned != Pruned():
                 log_change(caller, "retention.prune", f"older than {days} days", **asdict(pruned))
@@ -112,12 +116,20 @@ def _events(tenant: Tenant, cutoff: datetime) -> QuerySet[Event]:
 def _ledgers(tenant: Tenant, cutoff: datetime) -> QuerySet[Investigation]:
     # A model is checked against analysts' verdicts by debating the ledgers that they saw.
     taught = Feedback.objects.filter(episode=OuterRef("pk"), retired_at=None)
-    episodes = _expired(tenant, cutoff).exclude(Exists(taught))
-    return Investigation.objects.filter(tenant=tenant, pruned_at=None, episode__in=episodes)
+    expired = _expired(tenant, cutoff).exclude(Exists(taught)).filter(pk=OuterRef("episode"))
+    return Investigation.objects.filter(Exists(expired), tenant=tenant, pruned_at=None)
 
 
 def _unreadable(tenant: Tenant, cutoff: datetime) -> QuerySet[RejectedRecord]:
     return RejectedRecord.objects.filter(tenant=tenant, received_at__lt=cutoff)
+
+
+def _reports(tenant: Tenant, cutoff: datetime) -> list[QuerySet[Any]]:
+    """A skill's last backtest stays until that version has long been retired: it is why it was activated."""
+    old = Q(tenant=tenant, finished_at__lt=cutoff)
+    later = SkillBacktest.objects.filter(version=OuterRef("version"), pk__gt=OuterRef("pk"))
+    needless = Exists(later) | Q(version__retired_at__lt=cutoff)
+    return [Replay.objects.filter(old), SkillBacktest.objects.filter(old, needless)]
 
 
 @transaction.atomic

@@ -3,9 +3,11 @@ from datetime import timedelta
 
 import pytest
 import zstandard
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from aisoc.tenancy.models import Change
+from kb.models.skills import Skill
 from triage.formats.records import Alert, Unreadable
 from triage.models import (
     Activity,
@@ -20,6 +22,7 @@ from triage.models import (
     Signature,
     StoredAlert,
 )
+from triage.models.evaluations import Replay, SkillBacktest
 from triage.models.events import Event
 from triage.services import retention, work
 from triage.services.audit import audit
@@ -163,6 +166,30 @@ def test_old_events_go_unless_an_open_case_or_a_later_alert_may_need_them(old, o
         Event.objects.create(tenant=tenant, host=host, time=event.time, kind=kind, **place)
     assert retention.prune(operator, 30).events == 1
     assert blocks.load(tenant, list(Event.objects.order_by("pk"))) == events[:3]
+
+
+def test_old_reports_go_but_for_the_backtest_that_a_skill_rests_on(operator, other_tenant):
+    tenant, now = operator.tenant, timezone.now()
+    then = now - timedelta(days=40)
+    skill = Skill.objects.create(tenant=tenant, name="Backups")
+    retired, active = (
+        skill.versions.create(tenant=tenant, number=n, definition={}, retired_at=when)
+        for n, when in enumerate((then, None))
+    )
+    *_, last = (one.backtests.create(tenant=tenant, finished_at=then) for one in (retired, active, active))
+    _, *kept = (
+        Replay.objects.create(tenant=whose, finished_at=when)
+        for whose, when in ((tenant, then), (tenant, now), (tenant, None), (other_tenant, then))
+    )
+    assert retention.preview(tenant, 30) == retention.prune(operator, 30) == retention.Pruned(reports=3)
+    assert (list(SkillBacktest.objects.all()), list(Replay.objects.order_by("pk"))) == ([last], kept)
+
+
+def test_expired_sessions_go_whatever_the_setting(tenant):
+    for key, hours in (("expired", -1), ("valid", 1)):
+        Session.objects.create(session_key=key, expire_date=timezone.now() + timedelta(hours=hours))
+    work.step("jobs")
+    assert Session.objects.get().session_key == "valid"
 
 
 def test_work_that_waits_keeps_its_episode(old, operator):
