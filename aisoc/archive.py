@@ -7,17 +7,38 @@ nothing is stamped with a new time. A model needs nothing added here to be inclu
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from functools import partial
 from io import TextIOWrapper
+from itertools import islice
 from typing import Any
 from zipfile import ZipFile
 
 from django.apps.registry import Apps
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Field, Model
 
 BATCH = 200  # a row may be a block of a thousand alerts
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """One instant of every table, while others go on writing."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with transaction.atomic():
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                yield
+        else:
+            cursor.execute("BEGIN DEFERRED")  # `atomic` would take the write lock
+            try:
+                yield
+            finally:
+                cursor.execute("ROLLBACK")
 
 
 def stored_models(apps: Apps) -> list[type[Model]]:
@@ -53,7 +74,8 @@ def load_table(archive: ZipFile, model: type[Model]) -> None:
                     copy.write_row(row)
         else:
             insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
-            cursor.executemany(insert, rows)  # type: ignore[arg-type]  # it streams an iterator
+            while batch := list(islice(rows, BATCH)):  # Django would keep every row of an iterator
+                cursor.executemany(insert, batch)
 
 
 def _rows(lines: Iterator[str], fields: list[Field]) -> Iterator[list[Any]]:

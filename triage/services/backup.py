@@ -3,8 +3,6 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from typing import IO, Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -20,7 +18,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from aisoc import version
-from aisoc.archive import load_table, stored_models, write_table
+from aisoc.archive import load_table, snapshot, stored_models, write_table
 from aisoc.database import ensure_migrated
 from aisoc.locks import lock
 
@@ -44,7 +42,7 @@ class Manifest(BaseModel):
 
 
 def back_up(stream: IO[bytes], with_secret: bool = False) -> Manifest:
-    with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=3) as archive, _snapshot():
+    with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=3) as archive, snapshot():
         manifest = Manifest(
             version=version(),
             made_at=timezone.now(),
@@ -60,22 +58,6 @@ def back_up(stream: IO[bytes], with_secret: bool = False) -> Manifest:
         # Last, so that a backup that failed half-way is never taken for a whole one.
         archive.writestr("manifest.json", manifest.model_dump_json(indent=1))
     return manifest
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """One instant of every table, while others go on writing."""
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with transaction.atomic():
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                yield
-        else:
-            cursor.execute("BEGIN DEFERRED")  # `atomic` would take the write lock
-            try:
-                yield
-            finally:
-                cursor.execute("ROLLBACK")
 
 
 def restore(stream: IO[bytes], replace: bool = False) -> Manifest:

@@ -1,5 +1,6 @@
 import io
 import json
+import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,9 +8,11 @@ import pytest
 from django.apps import apps
 from django.db import connection, models
 
-from aisoc.archive import stored_models
+from aisoc import archive
 from aisoc.tenancy.models import Change, Tenant
 from aisoc.tenancy.services import log_change
+from tests.processes import ROOT
+from triage.models import Block
 from triage.services import backup
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -29,12 +32,25 @@ def altered(stream, member, change):
     return copy
 
 
+def test_a_table_is_loaded_without_holding_it_in_memory(tenant, tmp_path):
+    Block.objects.bulk_create(Block(tenant=tenant, data=bytes(5000)) for _ in range(4000))
+    with zipfile.ZipFile(tmp_path / "blocks.zip", "w") as file:
+        archive.write_table(file, Block)
+    Block.objects.all().delete()
+    with zipfile.ZipFile(tmp_path / "blocks.zip") as file:
+        tracemalloc.start()
+        archive.load_table(file, Block)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert Block.objects.count() == 4000 and peak < 4000 * 5000 / 4
+
+
 def test_every_field_is_of_a_kind_that_a_backup_can_hold():
     kinds = (
         *(models.IntegerField, models.FloatField, models.BooleanField, models.CharField, models.TextField),
         *(models.DateField, models.JSONField, models.BinaryField, models.ForeignKey),
     )
-    fields = [field for model in stored_models(apps) for field in model._meta.local_concrete_fields]
+    fields = [field for model in archive.stored_models(apps) for field in model._meta.local_concrete_fields]
     assert [field for field in fields if not isinstance(field, kinds)] == []
 
 
@@ -45,10 +61,10 @@ def test_a_backup_is_of_one_instant_and_lets_others_write(operator, monkeypatch)
         log_change(operator, "meanwhile", "")
         connection.close()
 
-    def interrupted(archive, model):
+    def interrupted(file, model):
         with ThreadPoolExecutor(1) as pool:
             tables.append(pool.submit(write_elsewhere).result())
-        return write_table(archive, model)
+        return write_table(file, model)
 
     monkeypatch.setattr(backup, "write_table", interrupted)
     assert backup.back_up(io.BytesIO()).rows["tenancy.Change"] == 0
@@ -87,14 +103,8 @@ def test_a_damaged_backup_is_refused_and_changes_nothing(operator, damage, words
 
 
 def test_a_backup_of_an_older_schema_is_upgraded_as_it_is_restored(operator, installation):
-    def before_the_trigger(text):
-        manifest = json.loads(text)
-        manifest["migrations"].remove(["triage", "0002_ledger_refuses_updates"])
-        return json.dumps(manifest)
-
-    older = altered(backed_up(), "manifest", before_the_trigger)
+    older = ROOT / "tests/released/0.1.0/backup.zip"
     with pytest.raises(backup.NotRestored, match="never used"):
-        backup.restore(older, replace=True)
-    (installation.folder / "older.zip").write_bytes(older.getvalue())
-    installation.run("restore", "older.zip")
+        backup.restore(io.BytesIO(older.read_bytes()), replace=True)
+    installation.run("restore", older)
     installation.run("migrate", "--check")
