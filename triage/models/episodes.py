@@ -35,6 +35,8 @@ class Episode(Owned):
     strong = models.BooleanField(default=False)  # escalated on direct evidence
     serious = models.BooleanField(default=False)  # kept for more than being new or for its neighbours
     case = models.ForeignKey("Case", models.SET_NULL, null=True, related_name="episodes")
+    # How many of its investigations have finished, so that the audit misses one that was deleted.
+    finished = models.IntegerField(db_default=0)
 
     class Meta:
         indexes = [

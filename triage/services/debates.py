@@ -28,6 +28,7 @@ from triage.services import leases, tables, verdicts
 from triage.services.agenda import NotDebatable, model_is_on, queue, queue_leading, request_debate, waiting
 from triage.services.authority import standing
 from triage.store import ledgers
+from triage.store.verdicts import count_finished
 
 __all__ = ["NotDebatable", "debate_next", "drain", "model_state", "queue", "request_debate", "waiting"]
 
@@ -193,6 +194,7 @@ class _Run:
             self._store()
             row.status, row.lease_until = Investigation.Status.DONE, None
             row.save()
+            count_finished([row.episode_id])
             verdicts.publish(row)
 
     def _store_live(self, _: Entry | None = None) -> None:

@@ -20,6 +20,7 @@ from triage.models import Disposition, Episode, Investigation, Signature
 from triage.services import debates, tables, verdicts
 from triage.services.feedback import Refused
 from triage.store import ledgers
+from triage.store.verdicts import count_finished
 
 MOST_ENTRIES = 300
 NOTICEABLE = 0.03
@@ -78,6 +79,7 @@ def run_probe(
                     held_since=episode.start
                 )
             debates.queue(caller.tenant, [run.pk])
+        count_finished([episode.pk])
     return run, entry
 
 

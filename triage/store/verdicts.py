@@ -1,6 +1,6 @@
 """Writes a batch of counted verdicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from triage.engine.investigation import Finding
 from triage.store import sql
@@ -34,4 +34,11 @@ def write(
         "triage_episode", "investigation_id, disposition, p_attack, strong, due_at, due_because", episodes
     )
     sql.update("triage_signature", "held_since", [(time, id_) for id_, time in held.items()])
+    count_finished(episode for episode, _, _ in findings)
     return ids
+
+
+def count_finished(episode_ids: Iterable[int]) -> None:
+    """Call it in the transaction that finishes an investigation of each."""
+    among, ids = sql.among(episode_ids)
+    sql.each(f"UPDATE triage_episode SET finished = finished + 1 WHERE id {among}", [(ids,)])
