@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db.models import BigIntegerField, Count, Exists, F, OuterRef, Q, Subquery, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import Model, QuerySet, Sum
 
 from aisoc.archive import snapshot
 from aisoc.tenancy.models import Tenant
@@ -23,6 +22,7 @@ from triage.services import tables
 
 BATCH = 500
 DONE = Investigation.Status.DONE
+Row = TypeVar("Row", bound=Model)
 
 
 @dataclass
@@ -50,9 +50,7 @@ def audit(tenant: Tenant) -> Audit:
 
 
 def _ledgers(tenant: Tenant) -> Iterator[tuple[Investigation, list[Any]]]:
-    investigations, last = Investigation.objects.filter(tenant=tenant).order_by("pk"), 0
-    while batch := list(investigations.filter(pk__gt=last)[:BATCH]):
-        last = batch[-1].pk
+    for batch in _batches(Investigation.objects.filter(tenant=tenant)):
         stored: dict[int, list[Any]] = defaultdict(list)
         entries = LedgerEntry.objects.filter(investigation__in=[investigation.pk for investigation in batch])
         for pk, *row in entries.order_by("investigation", "seq").values_list(
@@ -84,48 +82,50 @@ def _tombstone_faults(investigation: Investigation, rows: list[Any]) -> Iterator
 
 def _episode_faults(tenant: Tenant) -> Iterator[str]:
     episodes = Episode.objects.filter(tenant=tenant)
-    own = Investigation.objects.filter(tenant=tenant, episode=OuterRef("pk"), status=DONE)
-    stored = Subquery(own.values("episode").annotate(n=Count("pk")).values("n"))
-    current = own.filter(pk=OuterRef("investigation"))
-    # The verdict is the last counted investigation, or else the last debate on that one.
-    counted = Subquery(own.filter(parent=None).order_by("-pk").values("pk")[:1])
-    debated = Subquery(
-        own.filter(parent=OuterRef("counted")).exclude(model="").order_by("-pk").values("pk")[:1]
-    )
-    judged = episodes.exclude(investigation=None).alias(counted=counted)
-    in_case = Exists(Case.objects.filter(tenant=tenant, pk=OuterRef("case")))
-    for faulty, fault in (
-        (
-            episodes.filter(investigation=None).filter(
-                Q(due_at=None) | ~Q(disposition="") | Q(finished__gt=0)
-            ),
-            "it has no verdict",
-        ),
-        (
-            episodes.alias(stored=Coalesce(stored, 0)).exclude(stored=F("finished")),
-            "one of its investigations was removed or added",
-        ),
-        (
-            judged.exclude(investigation=Coalesce(debated, "counted", 0, output_field=BigIntegerField())),
-            "its verdict is not its latest investigation",
-        ),
-        (
-            judged.filter(Exists(current.exclude(disposition=OuterRef("disposition")))),
-            "its disposition is not its investigation's",
-        ),
-        (
-            judged.filter(Exists(current), ~Exists(current.filter(p_attack=OuterRef("p_attack")))),
-            "its p_attack is not its investigation's",
-        ),
-        (judged.exclude(disposition="dismiss").exclude(in_case), "it was kept, yet is in no case"),
-    ):
-        yield from (f"episode {pk}: {fault}" for pk in faulty.order_by("pk").values_list("pk", flat=True))
+    for batch in _batches(episodes.defer("profile")):
+        # By id alone: given the tenant too, SQLite would walk all of the tenant's rows for each batch.
+        finished: dict[int, list[Investigation]] = defaultdict(list)
+        for investigation in Investigation.objects.filter(episode__in=batch, status=DONE):
+            if investigation.tenant_id == tenant.pk:
+                finished[investigation.episode_id].append(investigation)
+        cases = set(Case.objects.filter(pk__in={e.case_id for e in batch}).values_list("pk", flat=True))
+        for episode in batch:
+            faults = _verdict_faults(episode, finished[episode.pk], episode.case_id in cases)
+            yield from (f"episode {episode.pk}: {fault}" for fault in faults)
 
     # The hourly counts are written with the episodes and never pruned, so they outlast a deleted one.
     held = episodes.aggregate(n=Sum("alert_count", default=0))["n"]
     received = Activity.objects.filter(tenant=tenant).aggregate(n=Sum("alerts", default=0))["n"]
     if held < received:
         yield f"an episode was removed: {received:,} alerts were received, and the episodes count {held:,}"
+
+
+def _verdict_faults(episode: Episode, finished: list[Investigation], in_case: bool) -> Iterator[str]:
+    if len(finished) != episode.finished:
+        yield "one of its investigations was removed or added"
+    if episode.investigation_id is None:
+        if finished or episode.disposition or episode.due_at is None:
+            yield "it has no verdict"
+        return
+    # The verdict is the last counted investigation, or else the last debate on that one.
+    counted = max((one.pk for one in finished if one.parent_id is None), default=0)
+    standing = [one for one in finished if one.pk == counted or (one.parent_id == counted and one.model)]
+    latest = max(standing, key=lambda one: one.pk, default=None)
+    if latest is None or latest.pk != episode.investigation_id:
+        yield "its verdict is not its latest investigation"
+    elif episode.disposition != latest.disposition:
+        yield "its disposition is not its investigation's"
+    elif episode.p_attack != latest.p_attack:
+        yield "its p_attack is not its investigation's"
+    if episode.disposition != "dismiss" and not in_case:
+        yield "it was kept, yet is in no case"
+
+
+def _batches(rows: QuerySet[Row]) -> Iterator[list[Row]]:
+    last = 0
+    while batch := list(rows.filter(pk__gt=last).order_by("pk")[:BATCH]):
+        last = batch[-1].pk
+        yield batch
 
 
 def _tables(tenant: Tenant, hash: str) -> Tables | None:
