@@ -1,0 +1,75 @@
+"""The gate's promises, on seeded ledgers of which many come close to a dismissal."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass
+
+import pytest
+
+from triage.engine import gate
+from triage.engine.executor import Mark
+from triage.engine.gate import Authority
+from triage.engine.ledger import Ledger
+
+RANK = {"dismiss": 0, "review": 1, "escalate": 2}
+STANCES = ("benign", "benign", "benign", "attack", "undecided")
+DOUBTS = ("failed", "paused", "unanswered")
+
+
+@dataclass
+class Trial:
+    facts: set[str]  # marks and doubts
+    stance: str
+    p_attack: float
+    counted: str
+    models_stance: str
+    weighed: dict[Authority, str]
+
+
+def trial(chance):
+    facts = [fact for fact in (*Mark, *DOUBTS) if chance.random() < (0.7 if fact == Mark.BENIGN else 0.12)]
+    ledger = Ledger()
+    requires = ["history"] * ("unanswered" in facts)
+    ledger.append("context", "episode", "", requires=requires, paused="paused" in facts)
+    for fact in chance.sample(facts, len(facts)):
+        status = "failed" if fact == "failed" else "found"
+        ledger.append("probe", "executor", "", probe=fact, status=status, marks=[fact] * (fact not in DOUBTS))
+    stance, models = chance.choices(STANCES, k=2)
+    p = chance.choice([0, 0.01, 0.19, 0.21, 0.79, 0.8, 1, chance.random()])
+    counted = gate.decide(ledger.entries, stance, p, 1 - p)
+    verdict = ledger.append("verdict", "judge", "", stance=models, cites=ledger.citable())
+    weighed = {one: gate.weigh(counted, ledger.entries, verdict, one).disposition for one in Authority}
+    return Trial(set(facts), stance, p, counted.disposition, models, weighed)
+
+
+@pytest.fixture(scope="module")
+def trials():
+    chance = random.Random(1)
+    made = [trial(chance) for _ in range(5000)]
+    assert min(Counter(one.counted for one in made)[name] for name in RANK) > 300  # or little is tested
+    return made
+
+
+def test_a_dismissal_has_affirmative_evidence_and_no_doubt(trials):
+    for one in (one for one in trials if one.counted == "dismiss"):
+        assert not one.facts & {"failed", "paused", Mark.INSTRUCTION, Mark.ESCALATE}, one
+        if Mark.CLEARED not in one.facts:
+            assert Mark.BENIGN in one.facts and one.stance == "benign" and one.p_attack <= 0.2, one
+            assert not one.facts & {"unanswered", Mark.DANGER, Mark.HOLD, Mark.DIGEST}, one
+
+
+def test_only_the_episodes_own_behaviour_escalates_it_and_direct_evidence_does(trials):
+    for one in (one for one in trials if not one.facts & {Mark.CLEARED, Mark.DIGEST}):
+        probable = Mark.UNUSUAL in one.facts and one.stance == "attack" and one.p_attack >= 0.8
+        direct = bool(one.facts & {Mark.DANGER, Mark.ESCALATE})
+        assert (one.counted == "escalate") == (probable or direct), one
+
+
+def test_a_model_moves_a_verdict_one_step_and_down_only_under_a_grant(trials):
+    for one in trials:
+        moved = {authority: RANK[now] - RANK[one.counted] for authority, now in one.weighed.items()}
+        assert moved[Authority.NONE] == 0 and moved[Authority.ADVICE] in (0, 1), one
+        assert moved[Authority.GRANT] in ((-1, 0) if one.models_stance == "benign" else (0, 1)), one
+        if one.counted == "review" and one.weighed[Authority.GRANT] == "dismiss":
+            assert Mark.BENIGN in one.facts, one
+            assert not one.facts & {*DOUBTS, Mark.INSTRUCTION, Mark.DANGER, Mark.ESCALATE}, one
