@@ -1,11 +1,16 @@
 # Settings come from docker/.env; see docs/install.md.
 name: aisoc
 
+# Docker's default keeps every log line for ever; this driver keeps the last 100 MB of each service.
+x-logging: &logging
+  driver: local
+
 x-aisoc: &aisoc
   build:
     context: ..
     dockerfile: docker/Dockerfile
   restart: unless-stopped
+  logging: *logging
   init: true
   read_only: true
   cap_drop: [ALL]
@@ -61,6 +66,7 @@ services:
   postgres:
     image: postgres:16
     restart: unless-stopped
+    logging: *logging
     shm_size: 256m
     environment:
       POSTGRES_USER: aisoc
@@ -75,6 +81,7 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
+    logging: *logging
     command: [redis-server, --save, ""] # a message only wakes a worker, so none needs keeping
     healthcheck:
       test: [CMD, redis-cli, ping]
@@ -83,6 +90,7 @@ services:
   ollama:
     image: ollama/ollama:0.24.0
     restart: unless-stopped
+    logging: *logging
     environment:
       OLLAMA_NO_CLOUD: "1"
     volumes: ["ollama:/root/.ollama"]
