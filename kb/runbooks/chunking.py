@@ -79,7 +79,7 @@ def _front_matter(markdown: str) -> tuple[dict[str, object], str]:
     if match := _FRONT_MATTER.match(markdown):
         try:
             stated = yaml.load(match[1], yaml.BaseLoader)  # builds only strings, lists and mappings
-        except (yaml.YAMLError, RecursionError):
+        except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
             stated = None
         if isinstance(stated, dict):
             return stated, markdown[match.end() :]

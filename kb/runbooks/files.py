@@ -85,7 +85,10 @@ def _archive(path: str, data: bytes) -> Iterator[File]:
     except Unreadable as error:
         yield File(path, problem=str(error))
         return
-    entries = sorted((entry for entry in archive.infolist() if not entry.is_dir()), key=lambda e: e.filename)
+    # Not `is_dir`, which fails on an entry with no name.
+    entries = sorted(
+        (e for e in archive.infolist() if not e.filename.endswith("/")), key=lambda e: e.filename
+    )
     if not entries:
         yield File(path, problem="the archive is empty")
     for entry in entries:

@@ -19,6 +19,10 @@ class BadYaml(ValueError):
         self.problems = list(problems)
 
 
+class NotYaml(BadYaml):
+    pass
+
+
 def dump(skills: Iterable[Definition]) -> str:
     return yaml.safe_dump_all((skill.as_json() for skill in skills), sort_keys=False, allow_unicode=True)
 
@@ -47,9 +51,13 @@ def _documents(data: bytes) -> list[yaml.Node]:
         documents = [node for node in yaml.compose_all(data, yaml.SafeLoader) if not _null(node)]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadYaml(f"line {line}: this is not YAML: {error.problem}") from error
+        raise NotYaml(f"line {line}: this is not YAML: {error.problem}") from error
     except yaml.YAMLError as error:
-        raise BadYaml("the file is not plain text in UTF-8; save it as that") from error
+        raise NotYaml("the file is not plain text in UTF-8; save it as that") from error
+    except (ValueError, OverflowError) as error:  # PyYAML hands an escape's number straight to `chr`
+        raise NotYaml(
+            "this is not YAML: a \\U in double quotes names no character; use single ones"
+        ) from error
     except RecursionError as error:
         raise BadYaml("the file is nested too deeply to be a skill") from error
     nodes = [n for node in documents for n in (node.value if isinstance(node, yaml.SequenceNode) else [node])]
@@ -78,7 +86,10 @@ def _fields(node: yaml.Node) -> tuple[dict[str, Any], dict[str, int]]:
 def _text(node: yaml.Node, field: str) -> str:
     if not isinstance(node, yaml.ScalarNode):
         raise BadYaml(f"line {_line(node)}: {field}: expected text; put it in quotes if it holds a colon")
-    return str(node.value)
+    try:  # JSON, which is YAML too, writes an emoji as two escapes
+        return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise BadYaml(f"line {_line(node)}: {field}: an escape names half a character") from None
 
 
 def _null(node: yaml.Node) -> bool:

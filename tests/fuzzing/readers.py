@@ -42,6 +42,8 @@ def check_estate(data):
                 storable(value)
                 if isinstance(value, float):
                     datetime.fromtimestamp(value, UTC)
+                elif name in ("aliases", "addresses"):
+                    assert all(len(one) <= 240 for one in value), name
                 elif isinstance(value, str):
                     assert len(value) <= (model._meta.get_field(name).max_length or len(value)), name
         return 0, 0

@@ -17,6 +17,7 @@ from triage.formats.values import address
 from triage.models.estate import Asset, AuthorisedScan, ChangeWindow, HomeNetwork, Indicator, Record
 
 HOST_NAME = re.compile(r"\w[\w.$ -]{0,239}")
+MOST_KEY = Record._meta.get_field("key").max_length or 0
 EXPOSURES = {
     "internet": "internet internetfacing exposed public external dmz yes true y 1",
     "internal": "internal private intranet no false n 0",
@@ -41,7 +42,7 @@ def a_range(text: str) -> str:
 
 
 def a_name(text: str) -> str:
-    if not HOST_NAME.fullmatch(text):
+    if not HOST_NAME.fullmatch(text) or len(text.lower()) > 240:
         raise ValidationError(f"“{text[:60]}” is not a name: use letters, digits, dots and dashes.")
     return text.lower().rstrip(".")
 
@@ -106,6 +107,11 @@ class RecordForm(forms.Form):
         for field in self.fields.values():
             if isinstance(field, Moment):
                 field.options, field.help_text = options, f"In {options.timezone}."
+
+    def _post_clean(self) -> None:
+        # Small letters can take more room than capitals, so the fields' own limits do not settle this.
+        if not self.errors and len(self.key()) > MOST_KEY:
+            self.add_error(next(iter(self.fields)), "It is too long.")
 
     def key(self) -> str:
         raise NotImplementedError
