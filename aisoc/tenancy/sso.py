@@ -17,7 +17,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
 
 from aisoc.tenancy.models import Identity
-from aisoc.tenancy.users import Refused
+from aisoc.tenancy.users import Refused, log_to_each_tenant
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +67,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         return _failed(request, error)
     onward = request.session.pop("sso_next", "/")
     login(request, user)
+    log.info("%s signed in by single sign-on from %s", user, request.META.get("REMOTE_ADDR"))
     request.session.set_expiry(None)
     return redirect(onward if onward.startswith("/") else "/")
 
@@ -111,7 +112,9 @@ def _account(claims: Mapping[str, Any]) -> User:
     ]
     if len(waiting) != 1:
         raise Refused(f"{name} has no single sign-on account here. Ask an admin to add you.")
-    return Identity.objects.create(user=waiting[0], **who).user
+    user = Identity.objects.create(user=waiting[0], **who).user
+    log_to_each_tenant(user, "user.bind_sso", **who)
+    return user
 
 
 def _failed(request: HttpRequest, error: Exception) -> HttpResponse:

@@ -82,8 +82,16 @@ def reset_member(caller: Caller, member: Member) -> str:
 @transaction.atomic
 def reset_password(caller: Caller, user: User, sso: bool = False) -> str:
     """Also ends the user's sessions. With `sso` the password is taken away, and the answer is empty."""
-    log_change(caller, "user.use_sso" if sso else "user.reset_password", user.username)
+    log_to_each_tenant(user, "user.use_sso" if sso else "user.reset_password", caller)
     return _new_credential(user, sso) or ""
+
+
+def log_to_each_tenant(user: User, action: str, caller: Caller | None = None, **detail: object) -> None:
+    """A credential opens all of an account's tenants, so each one's admins should see it change."""
+    tenants = {member.tenant for member in Member.objects.filter(user=user).select_related("tenant")}
+    for tenant in tenants or ([caller.tenant] if caller else []):
+        acting = Caller(tenant, Role.SENSOR, caller.name if caller else user.username)
+        log_change(acting, action, user.username, **detail)
 
 
 def _checked(name: str) -> str:

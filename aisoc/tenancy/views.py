@@ -20,7 +20,7 @@ from aisoc.tenancy import sso, throttle
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.middleware import refusal
 from aisoc.tenancy.models import Preference, Role
-from aisoc.tenancy.services import log_change
+from aisoc.tenancy.users import log_to_each_tenant
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +42,14 @@ class SignIn(LoginView):
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return _throttled(request, request.POST.get("username", "")) or super().post(request, *args, **kwargs)
 
+    def form_invalid(self, form: Any) -> HttpResponse:
+        # Without the name: people type passwords into the wrong field.
+        log.warning("A sign-in from %s failed", self.request.META.get("REMOTE_ADDR"))
+        return super().form_invalid(form)
+
     def form_valid(self, form: Any) -> HttpResponse:
         throttle.forgive(form.get_user().username, self.request)
+        log.info("%s signed in from %s", form.get_user(), self.request.META.get("REMOTE_ADDR"))
         self.request.session.clear_expired()
         self.request.session.set_expiry(None)  # an abandoned single sign-on shortens it
         return super().form_valid(form)
@@ -78,7 +84,7 @@ def account(request: HttpRequest, caller: Caller) -> HttpResponse:
     if password.is_valid():
         with transaction.atomic():
             update_session_auth_hash(request, password.save())
-            log_change(caller, "user.change_password", caller.name)
+            log_to_each_tenant(caller.user, "user.change_password")
         messages.success(request, "Your password was changed, and your other sessions were ended.")
         return redirect("account")
     return render(request, "accounts/account.html", {"display": display, "password": password})

@@ -1,11 +1,12 @@
 """Walks every route as anonymous, as each role, and as a member of another tenant.
 
-Routes are discovered. One fails here unless it is guarded by `page` or `ApiView`, or is listed in OPEN.
+Routes are discovered. One fails here unless it is in OPEN, or is guarded as routes.txt says.
 """
 
 import re
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 import pytest
 from django.apps import apps
@@ -13,13 +14,16 @@ from django.db import transaction
 from django.test import Client
 from django.urls import get_resolver, path, resolve
 from django.utils import timezone
+from django.utils.http import urlencode
 from django.utils.regex_helper import normalize
 
-from aisoc.tenancy.access import Caller
+from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.api import ApiView
 from aisoc.tenancy.middleware import POLICY
 from aisoc.tenancy.models import Owned, Role
+from tests.auditing import audited
 from tests.intrusion import alert, intrusion, triage
+from triage.models import Case, Episode
 
 # What needs no credential, and the status of a GET.
 OPEN = {
@@ -32,17 +36,8 @@ OPEN = {
     "/metrics": 200,
     "/api/v1/schema": 200,
 }
-# The least that a guard may ask, stated apart from the guards. The first match holds.
-FLOORS = {
-    r"\w+ /account/|POST /api/v1/(alerts|events|webhook)$": Role.SENSOR,
-    r"\w+ /(members|changes|mappings|rejected|destinations|mcp-servers)/": Role.ADMIN,
-    r"(POST|PUT|PATCH|DELETE) /api/v1/(destinations|sources|kb/ingest|kb/documents)": Role.ADMIN,
-    r"\w+ /(sources/new/|kb/documents/.*(upload|write|edit|remove|restore)/)": Role.ADMIN,
-    r"\w+ /(dashboard|model|baseline)/|\w+ /api/v1/(baseline|backfill)": Role.LEAD,
-    r"\w+ /(skills|estate|memory)/.*(new|edit|import|activate|retire|withdraw)/": Role.LEAD,
-    r"(POST|PUT|PATCH|DELETE) /api/v1/(skills|replays|estate|memory|priors)": Role.LEAD,
-    r"": Role.ANALYST,
-}
+LINES = Path(__file__).with_name("routes.txt").read_text().splitlines()[1:]
+KNOWN = {name: roles for name, *roles in map(str.split, LINES)}
 IDS = ("pk", "id")
 MISSING = 987654321
 ARGUMENTS = {"number": 1, "ending": "json", "kind": "assets"}
@@ -62,17 +57,22 @@ class Route:
         return self.pattern % known
 
     @property
+    def name(self):
+        return re.sub(r"%\((\w+)\)s", r"<\1>", self.pattern)
+
+    @property
     def is_api(self):
         return issubclass(getattr(self.view, "cls", object), ApiView)
 
     def rules(self):
-        """The role that each method needs."""
+        """The role that each method needs, by routes.txt. The guard's own word for it is not taken."""
+        assert self.is_api or hasattr(self.view, "role"), f"{self.name} has no guard, and is not in OPEN"
+        assert self.name in KNOWN, f"{self.name} is not known: decide its role in routes.txt"
+        usual, *others = KNOWN[self.name]
+        stated, methods = dict(other.split("=") for other in others), ["GET", "POST"]
         if self.is_api:
-            view = self.view.cls
-            methods = [name.upper() for name in view.http_method_names if hasattr(view, name)]
-            return {method: view.roles.get(method, view.role) for method in methods if method != "HEAD"}
-        assert hasattr(self.view, "role"), f"{self.pattern} has no guard, and is not listed as open"
-        return dict.fromkeys(("GET", "POST"), self.view.role)
+            methods = [name for name in self.view.cls().allowed_methods if name != "HEAD"]
+        return {method: Role(stated.get(method, usual)) for method in methods}
 
 
 def discover(patterns, prefix="/", inherited=()):
@@ -87,24 +87,32 @@ def discover(patterns, prefix="/", inherited=()):
 @pytest.fixture
 def routes(offline):
     found = list(discover(get_resolver().url_patterns))
-    assert len(found) > 100 and set(OPEN) <= {route.pattern for route in found}
+    assert {route.name for route in found} == {*OPEN, *KNOWN}, "routes.txt is out of step with the routes"
     return [route for route in found if route.pattern not in OPEN]
 
 
-def ask(client, method, url):
+def ask(client, method, url, form=None, check=lambda: None):
     """Undoes whatever the request did."""
     with transaction.atomic():
-        answer = client.generic(method, url)
+        answer = client.generic(method, url, urlencode(form or {}), "application/x-www-form-urlencoded")
+        check()
         answer.body = b"".join(answer).decode(errors="replace")
         transaction.set_rollback(True)
     assert answer["Content-Security-Policy"] == POLICY, url
     return answer
 
 
-def test_a_route_without_a_guard_is_not_accepted():
-    [route] = discover([path("new/", lambda request: None)])
-    with pytest.raises(AssertionError, match="no guard"):
-        route.rules()
+def test_a_new_route_is_not_accepted_unseen():
+    for view, why in ((lambda request: None, "no guard"), (page(Role.ADMIN)(lambda *_: None), "not known")):
+        [route] = discover([path("new/", view)])
+        with pytest.raises(AssertionError, match=why):
+            route.rules()
+
+
+def test_a_change_without_a_line_in_the_audit_log_is_not_accepted(tenant):
+    case = intrusion(tenant)
+    with pytest.raises(AssertionError, match=r"changed \['triage_case'\]"), audited("POST /new/"):
+        Case.objects.filter(pk=case.pk).update(title="Changed")
 
 
 def test_each_role_gets_as_far_as_its_rule_says(routes, client_as, api_as):
@@ -117,10 +125,8 @@ def test_each_role_gets_as_far_as_its_rule_says(routes, client_as, api_as):
         assert resolve(url).func is route.view, f"{url} is hidden by another route"
         # Each kind of credential opens only its own kind of route, so the API needs no CSRF token.
         strangers = (anonymous, pages[Role.ADMIN] if route.is_api else tokens[Role.ADMIN])
+        walked = False
         for method, needed in route.rules().items():
-            floor = next(role for where, role in FLOORS.items() if re.match(where, f"{method} {url}"))
-            if method != "OPTIONS" and not needed.covers(floor):
-                wrong.append(f"{method} {url} asks for {needed}, not {floor}")
             # `require_POST` and its like may answer before the guard does, and then the view never runs.
             for stranger in strangers:
                 answer = ask(stranger, method, url)
@@ -129,12 +135,17 @@ def test_each_role_gets_as_far_as_its_rule_says(routes, client_as, api_as):
                     wrong.append(f"{method} {url} gives a stranger {answer.status_code}")
             if answer.status_code == 405 or method == "OPTIONS":
                 continue
+            walked = True
             for role in Role:
                 answer = ask((tokens if route.is_api else pages)[role], method, url)
                 asked = re.search(r"needs the (\w+) role", answer.body) if answer.status_code == 403 else None
-                stopped = bool(asked) and not role.covers(Role(asked[1]))  # a view may ask for more itself
-                if not (stopped or (role.covers(needed) and answer.status_code not in (401, 403, 500))):
+                stopped = bool(asked) and not role.covers(Role(asked[1]))
+                if stopped and role.covers(needed) and method == "POST" and not route.is_api:
+                    continue  # a page that all may read can ask for more before it saves
+                if stopped == role.covers(needed) or (not stopped and answer.status_code in (401, 403, 500)):
                     wrong.append(f"{method} {url} gives {role} {answer.status_code}")
+        if not walked:
+            wrong.append(f"{url} takes no method that this test tries")
         if not route.is_api and "AISOC_HTTPS" not in ask(forged, "POST", url).body:
             wrong.append(f"POST {url} is taken without a CSRF token")
     assert wrong == []
@@ -143,22 +154,39 @@ def test_each_role_gets_as_far_as_its_rule_says(routes, client_as, api_as):
 def test_another_tenant_sees_and_changes_nothing(
     routes, client_as, api_as, tenant, other_tenant, monkeypatch
 ):
-    intrusion(tenant, THEIRS)
+    case = intrusion(tenant, THEIRS)
     triage(tenant, alert(THEIRS, THEIRS))
     for model in apps.get_models():
         if issubclass(model, Owned):
             row_of(model, tenant)
     triage(other_tenant, alert("Their own", "web-01"))  # or pages would stop at saying that they are empty
     assert THEIRS in ask(client_as("analyst"), "GET", "/episodes/").body
-    page, token = client_as("admin", other_tenant), api_as("admin", other_tenant)
+    person, token = client_as("admin", other_tenant), api_as("admin", other_tenant)
     fetched, access = [], Caller.access
     monkeypatch.setattr(Caller, "access", lambda *given: fetched.append(given[1]) or access(*given))
     wrong = []
+
+    def held():
+        return [
+            list(model.objects.filter(tenant=tenant).order_by("pk").values()) for model in (Case, Episode)
+        ]
+
+    def untouched():
+        assert held() == before, f"{method} {route.name} changes another tenant's rows"
+
+    before = held()
+    # Some routes take their ids in the body.
+    form = {"verdict": "attack", "case": case.pk, "ids": case.pk, "sight": "9999999999.000000:9999:9999"}
     for route in routes:
-        outsider = token if route.is_api else page
+        outsider = token if route.is_api else person
         for method in route.rules().keys() - {"OPTIONS"}:
             fetched.clear()
-            answer = ask(outsider, method, f"{route.url()}?tenant={tenant.name}")
+            url = f"{route.url()}?tenant={tenant.name}"
+            answer = (
+                ask(outsider, method, url, form, untouched)
+                if method == "POST"
+                else ask(outsider, method, url)
+            )
             if answer.status_code != 405 and not set(IDS).isdisjoint(route.arguments):
                 if not fetched:
                     wrong.append(f"{method} {route.pattern} does not fetch its row with caller.access")

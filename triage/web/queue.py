@@ -6,6 +6,7 @@ from datetime import datetime
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
+from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
@@ -16,6 +17,7 @@ from django.views.generic import RedirectView
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
+from aisoc.tenancy.services import log_change
 from triage.engine.words import count
 from triage.models import Case, Episode, Membership
 from triage.models.casework import SavedView
@@ -204,9 +206,10 @@ def save_view(request: HttpRequest, caller: Caller) -> HttpResponse:
     form = ViewForm(request.POST)
     if form.is_valid():
         values = {"query": _query(request), "shared": form.cleaned_data["shared"] and caller.is_lead}
-        SavedView.objects.update_or_create(
-            tenant=caller.tenant, user=caller.user, name=form.cleaned_data["name"], defaults=values
-        )
+        name = form.cleaned_data["name"]
+        with transaction.atomic():
+            SavedView.objects.update_or_create(values, tenant=caller.tenant, user=caller.user, name=name)
+            log_change(caller, "view.save", name, **values)
     else:
         messages.error(request, "A view needs a name of up to 40 characters.")
     return _back(request)
@@ -218,7 +221,9 @@ def delete_view(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     view = caller.access(SavedView, pk)
     if view.user != caller.user:
         caller.require(Role.LEAD if view.shared else Role.ADMIN)
-    view.delete()
+    with transaction.atomic():
+        view.delete()
+        log_change(caller, "view.delete", view.name, shared=view.shared)
     return redirect("queue")
 
 
