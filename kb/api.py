@@ -4,11 +4,12 @@ from typing import Any
 
 from django.urls import path
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, valid
 from aisoc.tenancy.models import Role
 from kb.models.runbooks import Chunk, Document, Version
 from kb.runbooks import files, library, retrieval
@@ -18,44 +19,40 @@ from kb.runbooks.serializers import (
     DocumentSerializer,
     DocumentsIngestedSerializer,
     DocumentTextSerializer,
+    IngestSerializer,
     PassageQuerySerializer,
     PassageSerializer,
     RefusedSerializer,
+    TextIngestSerializer,
 )
-
-
-def _valid(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
-    checked = serializer(data=request.data)
-    checked.is_valid(raise_exception=True)
-    return dict(checked.validated_data)
 
 
 class Ingest(ApiView):
     role = Role.ADMIN
 
     @extend_schema(
-        request=DocumentIngestSerializer,
-        responses=dict.fromkeys((200, 201, 400), DocumentsIngestedSerializer),
+        request={"application/json": TextIngestSerializer, "multipart/form-data": DocumentIngestSerializer},
+        responses=dict.fromkeys((200, 201, 409), DocumentsIngestedSerializer),
     )
     def post(self, request: Request) -> Response:
-        """Ingests uploaded files, or one text. The status is 400 only if nothing could be read."""
-        given = _valid(DocumentIngestSerializer, request)
+        """Ingests uploaded files, or one text. The status is 409 only if nothing could be read."""
+        given = valid(IngestSerializer if request.FILES else TextIngestSerializer, request.data)
         uploads = [upload for _, some in request.FILES.lists() for upload in some]
         text = given.get("text") or given.get("content")
-        if bool(uploads) == bool(text):
-            raise serializers.ValidationError({"text": ["Send either `text` or files in a multipart form."]})
+        if uploads and (request.data.get("text") or request.data.get("content")):
+            raise Conflict({"text": ["Send either `text` or files, not both."]})
         name = given.get("source", "")
         name = name if not name or suffix(name) in READERS else f"{name}.md"
         found = [files.File(name, text.encode())] if text else files.from_uploads(uploads)
         title = given.get("title", "") if len(uploads) < 2 else ""
-        outcomes = list(library.ingest(self.caller, found, given.get("kind"), title=title))
+        outcomes = list(library.ingest(self.caller, found, given.get("kind") or None, title=title))
         report = {
             "documents": [outcome for outcome in outcomes if outcome.version],
             "rejected": [outcome for outcome in outcomes if outcome.status == "rejected"],
             "skipped": [outcome for outcome in outcomes if outcome.status == "skipped"],
         }
         changed = any(outcome.status in ("added", "updated") for outcome in outcomes)
-        status = 201 if changed else 200 if report["documents"] else 400
+        status = 201 if changed else 200 if report["documents"] else 409
         return Response(DocumentsIngestedSerializer(report).data, status)
 
 
@@ -65,10 +62,8 @@ class Query(ApiView):
     @extend_schema(request=PassageQuerySerializer, responses=PassageSerializer(many=True))
     def post(self, request: Request) -> Response:
         """The chunks that are about the text, best first, by the ranking that triage uses."""
-        given = _valid(PassageQuerySerializer, request)
-        text = given.get("text") or given.get("query")
-        if not text:
-            raise serializers.ValidationError({"text": ["Say what to search for."]})
+        given = valid(PassageQuerySerializer, request.data)
+        text = given.get("text") or given["query"]
         found = retrieval.search(self.caller.tenant, text, given["limit"], given["kinds"])
         return Response(PassageSerializer(found, many=True).data)
 
@@ -86,8 +81,10 @@ class OneDocument(ApiView):
 
     @extend_schema(responses=DocumentTextSerializer)
     def get(self, request: Request, pk: int) -> Response:
-        """The latest version, with its text."""
+        """The version in use, with its text."""
         latest = self.caller.access(Document, pk).versions.latest("number")
+        if latest.retired_at:
+            raise NotFound("This document was removed. Its page has its history, and can restore it.")
         return Response(DocumentTextSerializer(latest).data)
 
     @extend_schema(responses={204: None})

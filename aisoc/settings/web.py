@@ -96,7 +96,7 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "aisoc.tenancy.schema.Described",
     "URL_FORMAT_OVERRIDE": None,  # `?format=` is ours: it names an alert format
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }

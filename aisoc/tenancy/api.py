@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework.exceptions import NotAuthenticated, Throttled
+from rest_framework.exceptions import NotAuthenticated, Throttled, ValidationError
 from rest_framework.generics import ListAPIView
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
@@ -20,6 +20,7 @@ class ApiView(APIView):
 
     role = Role.ADMIN  # so that forgetting to set it fails safe
     roles: dict[str, Role] = {}  # exceptions, by HTTP method
+    body_is_optional = False
     caller: Caller
 
     def check_permissions(self, request: Request) -> None:
@@ -30,12 +31,27 @@ class ApiView(APIView):
             raise Throttled(wait, throttle.too_fast())
         method = "GET" if request.method == "HEAD" else request.method or ""
         self.caller.require(self.roles.get(method, self.role))
+        for name, values in request.query_params.lists():
+            if len(values) > 1:  # or all but the last would be dropped in silence
+                raise ValidationError({name: ["Give it once."]})
 
 
 class Pages(PageNumberPagination):
     page_size = 100
     page_size_query_param = "page_size"
     max_page_size = 1000
+
+    def get_page_size(self, request: Request) -> int:
+        asked = request.query_params.get("page_size") or str(self.page_size)
+        if not (asked.isascii() and asked.isdigit() and (asked := asked.lstrip("0"))):
+            raise ValidationError({"page_size": ["Give a whole number from 1."]})
+        return min(int(asked[:9]), self.max_page_size)
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        page, size = super().get_schema_operation_parameters(view)
+        page["schema"]["minimum"] = size["schema"]["minimum"] = 1
+        size["description"] = f"Results a page: {self.page_size}, and never over {self.max_page_size}."
+        return [page, size]
 
 
 class ApiList(ApiView, ListAPIView):

@@ -51,9 +51,7 @@ def caller_with(secret: str) -> Caller:
     if token is None:
         raise AuthenticationFailed("The token is unknown or was revoked.")
     if token.state == "expired":
-        raise AuthenticationFailed(
-            f"The token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC."
-        )
+        raise AuthenticationFailed(f"The token expired at {token.expires_at:%Y-%m-%d %H:%M} UTC.")
     return Caller(token.tenant, Role(token.role), f"token {token.pk} ({token.name})", token_id=token.pk)
 
 

@@ -2,20 +2,36 @@
 
 from rest_framework import serializers
 
+from aisoc.tenancy.checking import having
 from kb.models.runbooks import Kind
 
 
 class _WithSource(serializers.Serializer):
     # `source` is also an attribute of every serializer, but the metaclass takes declared fields away.
-    source = serializers.CharField(required=False, max_length=255, help_text="The file's name.")  # type: ignore[assignment]
+    source = serializers.CharField(
+        required=False, allow_blank=True, max_length=255, help_text="The file's name."
+    )  # type: ignore[assignment]
 
 
-class DocumentIngestSerializer(_WithSource):
-    file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), required=False)
-    text = serializers.CharField(required=False, trim_whitespace=False, help_text="Instead of files.")
+class IngestSerializer(_WithSource):
+    title = serializers.CharField(
+        required=False, allow_blank=True, max_length=200, help_text="Overrides the text's own."
+    )
+    kind = serializers.ChoiceField(Kind.values, required=False, allow_blank=True)
+
+
+class DocumentIngestSerializer(IngestSerializer):
+    """For the schema. A file is taken under any field's name."""
+
+    file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
+
+
+class TextIngestSerializer(IngestSerializer):
+    text = serializers.CharField(required=False, trim_whitespace=False)
     content = serializers.CharField(required=False, trim_whitespace=False, help_text="Same as `text`.")
-    title = serializers.CharField(required=False, max_length=200, help_text="Overrides the text's own.")
-    kind = serializers.ChoiceField(Kind.values, required=False)
+    rules = [
+        ("text", "Send `text`, or files in a multipart form.", {"anyOf": [having("text"), having("content")]})
+    ]
 
 
 class FileOutcomeSerializer(serializers.Serializer):
@@ -39,6 +55,7 @@ class PassageQuerySerializer(serializers.Serializer):
     query = serializers.CharField(required=False, help_text="Same as `text`.")
     limit = serializers.IntegerField(default=10, min_value=1, max_value=100)
     kinds = serializers.ListField(child=serializers.ChoiceField(Kind.values), default=list)
+    rules = [("text", "Say what to search for.", {"anyOf": [having("text"), having("query")]})]
 
 
 class PassageSerializer(_WithSource):

@@ -57,5 +57,5 @@ def test_documents_are_listed_removed_and_still_cited(api_as, other_tenant):
     assert [outsider.get(url).status_code for url in (document, chunk)] == [404, 404]
     assert [client.delete(document).status_code for client in (outsider, analyst, admin)] == [404, 403, 204]
     assert analyst.get("/api/v1/kb/documents").json()["count"] == 0
-    assert analyst.get(document).json()["retired_at"]
+    assert analyst.get(document).status_code == 404
     assert analyst.get(chunk).json()["text"] == refused["text"]

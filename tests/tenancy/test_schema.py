@@ -1,4 +1,7 @@
-"""schemathesis against the OpenAPI description: short and seeded. AISOC_TEST_EXAMPLES makes it longer."""
+"""schemathesis with all its checks, in process, short and seeded. AISOC_TEST_EXAMPLES makes it longer.
+
+`offline` keeps the addresses that it makes up from being called. docs/api.md has the long run.
+"""
 
 import os
 from contextlib import suppress
@@ -10,23 +13,13 @@ from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, transaction
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis.errors import Unsatisfiable
-from schemathesis.checks import not_a_server_error
 from schemathesis.core.control import SkipTest
-from schemathesis.specs.openapi import checks
 
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.tokens import create_token
 from tests.intrusion import intrusion, routine
 from triage.models import Case, Episode, Investigation
 
-# Not `positive_data_acceptance`: no schema can say that a time zone or an episode must exist.
-CHECKS = [
-    not_a_server_error,
-    checks.status_code_conformance,
-    checks.content_type_conformance,
-    checks.response_headers_conformance,
-    checks.response_schema_conformance,
-]
 EXAMPLES = int(os.environ.get("AISOC_TEST_EXAMPLES", 3))
 
 
@@ -54,7 +47,7 @@ def test_every_operation_answers_as_described(application, operator, tenant):
             transaction.set_rollback(True)
         if response.status_code < 300:
             answered.add(case.operation.label)
-        case.validate_response(response, checks=CHECKS)
+        case.validate_response(response, headers=headers)
 
     short = settings(
         max_examples=EXAMPLES,

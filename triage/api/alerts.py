@@ -16,7 +16,7 @@ from rest_framework.response import Response
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
-from triage.api.fields import Instant
+from triage.api.fields import Instant, Zone
 from triage.formats import Alert, Unreadable, read
 from triage.services.ingest import Ingested
 from triage.services.reading import options_for
@@ -54,7 +54,7 @@ class AlertSerializer(serializers.Serializer):
 
 
 class ReadingSerializer(serializers.Serializer):
-    timezone = serializers.CharField(required=False, help_text="Of times that name no zone.")
+    timezone = Zone(required=False, help_text="Of times that name no zone.")
     date_order = serializers.ChoiceField(["dmy", "mdy"], required=False)
 
     def validate_timezone(self, name: str) -> tzinfo:

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiView
+from aisoc.tenancy.checking import valid
 from aisoc.tenancy.models import Role
 from triage.api import alerts
 from triage.services.backfill import backfill
@@ -34,14 +35,9 @@ class BaselineSerializer(serializers.Serializer):
 
 
 class ClearingSerializer(serializers.Serializer):
-    up_to = serializers.IntegerField(min_value=0, max_value=2**62)
-    groups = serializers.ListField(child=serializers.CharField(), allow_empty=False)
-    reason = serializers.CharField(required=False, allow_blank=True, default="")
-
-    def validate_reason(self, reason: str) -> str:
-        if reason and reason not in dict(BENIGN_REASONS):
-            raise serializers.ValidationError(f"Use one of {', '.join(dict(BENIGN_REASONS))}.")
-        return reason
+    up_to = serializers.IntegerField(min_value=0, max_value=2**53)
+    groups = serializers.ListField(child=serializers.CharField(), min_length=1)
+    reason = serializers.ChoiceField(list(dict(BENIGN_REASONS)), allow_blank=True, default="")
 
 
 class Baseline(ApiView):
@@ -58,9 +54,7 @@ class Baseline(ApiView):
     @extend_schema(request=ClearingSerializer, responses=BaselineSerializer)
     def post(self, request: Request) -> Response:
         """Judges groups benign, and answers with those that were cleared."""
-        given = ClearingSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        data = given.validated_data
+        data = valid(ClearingSerializer, request.data)
         cleared = baseline.clear(self.caller, data["groups"], data["up_to"], data["reason"])
         return Response(BaselineSerializer({"up_to": data["up_to"], "groups": cleared}).data)
 

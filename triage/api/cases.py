@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import valid
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.services import log_change
 from triage.api.fields import Instant
@@ -67,10 +68,9 @@ class Export(ApiView):
     @extend_schema(parameters=[ExportSerializer], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, pk: int) -> Response:
         """The case's steps, episodes, leading argument, verdicts and comments."""
-        asked = ExportSerializer(data=request.query_params)
-        asked.is_valid(raise_exception=True)
-        document = export.as_json(self.caller.access(Case, pk), **asked.validated_data)
-        log_change(self.caller, "case.export", f"case {pk}", **asked.validated_data)
+        asked = valid(ExportSerializer, request.query_params)
+        document = export.as_json(self.caller.access(Case, pk), **asked)
+        log_change(self.caller, "case.export", f"case {pk}", **asked)
         return Response(document)
 
 

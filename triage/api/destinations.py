@@ -7,7 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, having, valid
 from aisoc.tenancy.models import Role
+from triage.api.connections import checked, url_field
 from triage.models.notifications import Destination, Message
 from triage.services.notifications import destinations
 
@@ -15,8 +17,21 @@ from triage.services.notifications import destinations
 class DestinationSerializer(serializers.ModelSerializer):
     id = serializers.CharField(read_only=True)
     status = serializers.CharField(read_only=True)
-    url = serializers.CharField(write_only=True, required=False)
+    url = url_field(write_only=True, required=False)
     password = serializers.CharField(write_only=True, required=False, trim_whitespace=False)
+    sender = serializers.CharField(required=False, allow_blank=True, max_length=254, help_text="An address.")
+    rules = [
+        (
+            "kind",
+            "Email needs a host, a sender and recipients. The other kinds need a url.",
+            {
+                "anyOf": [
+                    having("url", kind={"enum": [k for k in Destination.Kind.values if k != "email"]}),
+                    having("host", "sender", "recipients", kind={"enum": ["email"]}),
+                ]
+            },
+        )
+    ]
 
     class Meta:
         model = Destination
@@ -46,21 +61,16 @@ class RetriedSerializer(serializers.Serializer):
     messages = serializers.IntegerField()
 
 
-def _given(request: Request, partial: bool) -> dict[str, Any]:
-    # Partial in any case, or a form-encoded request would turn off the boxes that it leaves out.
-    given = DestinationSerializer(data=request.data, partial=True)
-    given.is_valid(raise_exception=True)
-    if not partial and "kind" not in given.validated_data:
-        raise serializers.ValidationError({"kind": ["This field is required."]})
-    return dict(given.validated_data)
+def _given(request: Request, new: bool) -> dict[str, Any]:
+    given = valid(DestinationSerializer, request.data, partial=not new)
+    # Or a form-encoded request would turn off the boxes that it leaves out.
+    return {name: value for name, value in given.items() if name in request.data}
 
 
 def _save(view: ApiView, destination: Destination, given: dict[str, Any]) -> dict[str, Any]:
-    form = destinations.DestinationForm.changing(destination, given)
     if given.get("kind", destination.kind) != destination.kind:
-        raise serializers.ValidationError({"kind": ["It cannot be changed. Add another destination."]})
-    if not form.is_valid():
-        raise serializers.ValidationError(form.by_field)
+        raise Conflict({"kind": ["It cannot be changed. Add another destination."]})
+    form = checked(destinations.DestinationForm, destination, given)
     saved, secret = destinations.save(view.caller, form)
     return {**DestinationSerializer(saved).data, **({"signing_secret": secret} if secret else {})}
 
@@ -74,18 +84,20 @@ class Destinations(ApiList):
 
     @extend_schema(responses={201: NewDestinationSerializer})
     def post(self, request: Request) -> Response:
-        given = _given(request, partial=False)
+        given = _given(request, new=True)
         return Response(_save(self, Destination(tenant=self.caller.tenant, kind=given["kind"]), given), 201)
 
 
 class OneDestination(ApiView):
+    body_is_optional = True
+
     @extend_schema(responses=DestinationSerializer)
     def get(self, request: Request, pk: int) -> Response:
         return Response(DestinationSerializer(self.caller.access(Destination, pk)).data)
 
     @extend_schema(request=DestinationSerializer, responses=DestinationSerializer)
     def patch(self, request: Request, pk: int) -> Response:
-        return Response(_save(self, self.caller.access(Destination, pk), _given(request, partial=True)))
+        return Response(_save(self, self.caller.access(Destination, pk), _given(request, new=False)))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:

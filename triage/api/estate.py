@@ -1,11 +1,12 @@
 from dataclasses import replace
+from io import BytesIO
 from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
@@ -13,6 +14,7 @@ from rest_framework.response import Response
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, valid
 from aisoc.tenancy.models import Role
 from triage.api.alerts import ReadingSerializer, RejectedSerializer, body_of
 from triage.api.fields import Instant
@@ -24,6 +26,20 @@ from triage.services.estate.importing import import_csv, import_rows
 from triage.services.reading import options_for
 from triage.web.estate import matching
 
+PERIOD = {
+    "name": "CHG-1",
+    "start": "2026-03-10T20:00:00Z",
+    "end": "2026-03-10T22:00:00Z",
+    "hosts": ["web-01"],
+}
+EXAMPLES = {
+    "assets": {"name": "web-09", "addresses": ["192.0.2.9"], "roles": ["web"], "exposure": "internet"},
+    "windows": PERIOD | {"users": ["deploy"]},
+    "scans": PERIOD | {"sources": ["192.0.2.0/28"]},
+    "indicators": {"value": "bad.example.net", "note": "Phishing"},
+    "networks": {"network": "192.0.2.0/24"},
+}
+
 
 class ImportedSerializer(serializers.Serializer):
     added = serializers.IntegerField()
@@ -34,9 +50,8 @@ class ImportedSerializer(serializers.Serializer):
 
 
 def reading_options(request: Request, caller: Caller) -> Options:
-    reading = ReadingSerializer(data=request.query_params)
-    reading.is_valid(raise_exception=True)
-    return replace(options_for(caller.tenant, settings.AISOC_MAX_POST_MB << 20), **reading.validated_data)
+    reading = valid(ReadingSerializer, request.query_params)
+    return replace(options_for(caller.tenant, settings.AISOC_MAX_POST_MB << 20), **reading)
 
 
 class Records(ApiList):
@@ -52,16 +67,19 @@ class Records(ApiList):
         """Adds and updates records, from one JSON object, a list of them, or CSV."""
         options = reading_options(request, self.caller)
         if request.content_type.startswith("application/json"):
+            if not isinstance(request.data, dict | list):
+                raise ParseError("Send a JSON object, or a list of them.")
             given = request.data if isinstance(request.data, list) else [request.data]
             rows = [row if isinstance(row, dict) else BadRecord("it is not a JSON object") for row in given]
             result = import_rows(self.caller, self.kind, rows, options)
         else:
+            body = BytesIO() if request.stream is None else body_of(request)
             try:
-                result = import_csv(self.caller, self.kind, body_of(request), options)
+                result = import_csv(self.caller, self.kind, body, options)
             except BadRecord as error:
-                raise ParseError(f"Nothing was imported: {error}.") from error
+                raise Conflict(f"Nothing was imported: {error}.") from error
         none_read = result.rejected and not (result.added or result.changed or result.unchanged)
-        return Response(ImportedSerializer(result).data, status=400 if none_read else 200)
+        return Response(ImportedSerializer(result).data, status=409 if none_read else 200)
 
 
 class Retire(ApiView):
@@ -91,14 +109,24 @@ def _serializer(kind: type[RecordForm]) -> type[serializers.Serializer]:
     return type(f"{kind.model.__name__}Serializer", (serializers.Serializer,), fields)
 
 
+def _rows(kind: type[RecordForm]) -> dict[str, Any]:
+    """Any list will do, since a bad row does not refuse the request."""
+    fields = ", ".join(f"`{name}`" for name in field_names(kind))
+    return {
+        "description": f"One record or a list, with the fields {fields}. A bad one is listed in `rejected`.",
+        "anyOf": [{"type": "array", "items": {}}, {"type": "object"}],
+    }
+
+
 def _routes(name: str, kind: type[RecordForm]) -> list[Any]:
     serializer, rows = _serializer(kind), kind.model._default_manager.filter(retired_at=None)
     described = extend_schema_view(
         get=extend_schema(parameters=[OpenApiParameter("q", str)]),
         post=extend_schema(
             parameters=[ReadingSerializer],
-            request={"application/json": serializer(many=True), "text/csv": OpenApiTypes.BINARY},
-            responses=ImportedSerializer,
+            request={"application/json": _rows(kind), "text/csv": OpenApiTypes.BINARY},
+            responses=dict.fromkeys((200, 409), ImportedSerializer),
+            examples=[OpenApiExample("One", [EXAMPLES[name]], request_only=True)],
         ),
     )
     given = {"kind": kind, "queryset": rows, "serializer_class": serializer, "__doc__": kind.about}

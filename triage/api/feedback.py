@@ -8,28 +8,33 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, Id, having, valid
 from aisoc.tenancy.models import Role
 from triage.models import Case, Episode, Feedback
 from triage.services import feedback
 from triage.services.learning import memory
 
+ID = r"^[0-9]{1,18}\Z"
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True, "allow_blank": True}
 
 
 class OpinionSerializer(serializers.Serializer):
-    episode = serializers.CharField(**OPTIONAL, help_text="Give this or `case`.")
-    case = serializers.CharField(**OPTIONAL)
+    episode = Id(help_text="Give this or `case`.")
+    case = Id()
     verdict = serializers.ChoiceField(Feedback.Verdict.values)
     reason = serializers.ChoiceField(Feedback.Reason.values, **OPTIONAL)
     note = serializers.CharField(**OPTIONAL, max_length=feedback.MOST_NOTE)
     about = serializers.CharField(
         **OPTIONAL, help_text="From the preview. Absent: its first statement is remembered. Empty: none is."
     )
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if bool(attrs.get("episode")) == bool(attrs.get("case")):
-            raise serializers.ValidationError("Give either an episode or a case.")
-        return attrs
+    rules = [
+        ("episode", "Give either an episode or a case.", {"oneOf": [having("episode"), having("case")]}),
+        (
+            "reason",
+            "A benign verdict cannot have the reason confirmed_attack.",
+            {"not": having(verdict={"enum": ["benign"]}, reason={"enum": ["confirmed_attack"]})},
+        ),
+    ]
 
 
 class FeedbackSerializer(serializers.Serializer):
@@ -55,7 +60,7 @@ class RecordedSerializer(serializers.Serializer):
 
 
 class PreviewSerializer(serializers.Serializer):
-    episode = serializers.CharField()
+    episode = serializers.RegexField(ID)
     reason = serializers.ChoiceField(Feedback.Reason.values)
 
 
@@ -69,7 +74,7 @@ class OfferSerializer(serializers.Serializer):
 
 
 class FeedbackFilterSerializer(serializers.Serializer):
-    episode = serializers.RegexField(r"^[0-9]{1,18}$", required=False)
+    episode = serializers.RegexField(ID, required=False)
 
 
 class GiveFeedback(ApiList):
@@ -79,9 +84,7 @@ class GiveFeedback(ApiList):
     serializer_class = FeedbackSerializer
 
     def filter_queryset(self, queryset: Any) -> Any:
-        asked = FeedbackFilterSerializer(data=self.request.query_params)
-        asked.is_valid(raise_exception=True)
-        return queryset.filter(**asked.validated_data)
+        return queryset.filter(**valid(FeedbackFilterSerializer, self.request.query_params))
 
     @extend_schema(parameters=[FeedbackFilterSerializer])
     def get(self, request: Request, *args: Any, **kwargs: Any) -> Response:
@@ -90,9 +93,7 @@ class GiveFeedback(ApiList):
     @extend_schema(request=OpinionSerializer, responses={201: RecordedSerializer})
     def post(self, request: Request) -> Response:
         """Records a verdict on an episode, or on each episode of a case, which resolves it unless unsure."""
-        given = OpinionSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        data, caller = given.validated_data, self.caller
+        data, caller = valid(OpinionSerializer, request.data), self.caller
         try:
             opinion = feedback.Opinion(
                 data["verdict"], data.get("reason") or "", data.get("note") or "", data.get("about")
@@ -102,7 +103,7 @@ class GiveFeedback(ApiList):
             else:
                 recorded = feedback.judge_episode(caller, caller.access(Episode, data["episode"]), opinion)
         except feedback.Refused as error:
-            raise serializers.ValidationError({"detail": str(error)}) from error
+            raise Conflict(str(error)) from error
         return Response(RecordedSerializer(recorded).data, status=201)
 
 
@@ -125,12 +126,9 @@ class Preview(ApiView):
     @extend_schema(parameters=[PreviewSerializer], responses=OfferSerializer(many=True))
     def get(self, request: Request) -> Response:
         """The statements that this reason could make of an episode, likeliest first. It saves nothing."""
-        asked = PreviewSerializer(data=request.query_params)
-        asked.is_valid(raise_exception=True)
-        episode = self.caller.access(Episode, asked.validated_data["episode"])
-        offers = [
-            memory.foresee(self.caller, d) for d in memory.drafts(episode, asked.validated_data["reason"])
-        ]
+        asked = valid(PreviewSerializer, request.query_params)
+        episode = self.caller.access(Episode, asked["episode"])
+        offers = [memory.foresee(self.caller, d) for d in memory.drafts(episode, asked["reason"])]
         return Response(OfferSerializer(offers, many=True).data)
 
 

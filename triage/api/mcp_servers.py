@@ -7,7 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, valid
 from aisoc.tenancy.models import Role
+from triage.api.connections import checked, url_field
 from triage.models.mcp import McpServer
 from triage.services import mcp_servers
 from triage.services.feedback import Refused
@@ -15,7 +17,7 @@ from triage.services.feedback import Refused
 
 class McpServerSerializer(serializers.ModelSerializer):
     id = serializers.CharField(read_only=True)
-    url = serializers.CharField(write_only=True)
+    url = url_field(write_only=True)
     token = serializers.CharField(write_only=True, required=False)
     chosen = serializers.ListField(child=serializers.CharField(), read_only=True)
     tools = serializers.SerializerMethodField()
@@ -34,11 +36,8 @@ class ToolChoiceSerializer(serializers.Serializer):
 
 
 def _save(view: ApiView, server: McpServer) -> Any:
-    given = McpServerSerializer(data=view.request.data, partial=True)
-    given.is_valid(raise_exception=True)
-    form = mcp_servers.McpServerForm.changing(server, given.validated_data)
-    if not form.is_valid():
-        raise serializers.ValidationError(form.by_field)
+    given = valid(McpServerSerializer, view.request.data, partial=bool(server.pk))
+    form = checked(mcp_servers.McpServerForm, server, given)
     return McpServerSerializer(mcp_servers.save(view.caller, form)).data
 
 
@@ -56,6 +55,8 @@ class McpServers(ApiList):
 
 
 class OneMcpServer(ApiView):
+    body_is_optional = True
+
     @extend_schema(responses=McpServerSerializer)
     def get(self, request: Request, pk: int) -> Response:
         return Response(McpServerSerializer(self.caller.access(McpServer, pk)).data)
@@ -75,12 +76,11 @@ class ChosenTools(ApiView):
     @extend_schema(request=ToolChoiceSerializer, responses=McpServerSerializer)
     def put(self, request: Request, pk: int) -> Response:
         """Sets which of its tools are probes."""
-        server, given = self.caller.access(McpServer, pk), ToolChoiceSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
+        server = self.caller.access(McpServer, pk)
         try:
-            mcp_servers.choose(self.caller, server, given.validated_data["chosen"])
+            mcp_servers.choose(self.caller, server, valid(ToolChoiceSerializer, request.data)["chosen"])
         except Refused as error:
-            raise serializers.ValidationError({"chosen": [str(error)]}) from error
+            raise Conflict({"chosen": [str(error)]}) from error
         return Response(McpServerSerializer(server).data)
 
 

@@ -3,10 +3,12 @@ from typing import Any
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, valid
 from aisoc.tenancy.models import Role
 from kb.models import Statement
 from triage.api.feedback import FeedbackSerializer
@@ -41,8 +43,8 @@ class StatementInFullSerializer(StatementSerializer):
 
 
 class StatementEditSerializer(serializers.Serializer):
-    text = serializers.CharField(required=False)
-    needed = serializers.IntegerField(required=False)
+    text = serializers.CharField(required=False, max_length=memory.MOST_TEXT)
+    needed = serializers.IntegerField(required=False, min_value=1, max_value=memory.MOST_NEEDED)
     expires_at = serializers.DateTimeField(required=False)
 
 
@@ -86,20 +88,23 @@ class Statements(Derived):
 class OneStatement(ApiView):
     role = Role.LEAD
     roles = {"GET": Role.ANALYST}
+    body_is_optional = True
 
     @extend_schema(responses=StatementInFullSerializer)
     def get(self, request: Request, pk: int) -> Response:
-        return Response(StatementInFullSerializer(statements.one(self.caller.access(Statement, pk))).data)
+        statement = self.caller.access(Statement, pk)
+        if statement.retired_at:
+            raise NotFound("This statement was retired. Its page has its history.")
+        return Response(StatementInFullSerializer(statements.one(statement)).data)
 
     @extend_schema(request=StatementEditSerializer, responses=StatementInFullSerializer)
     def patch(self, request: Request, pk: int) -> Response:
         """Adds a revision. It also settles a conflict in the statement's favour."""
-        statement, given = self.caller.access(Statement, pk), StatementEditSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
+        statement, given = self.caller.access(Statement, pk), valid(StatementEditSerializer, request.data)
         try:
-            memory.edit(self.caller, statement, **given.validated_data)
+            memory.edit(self.caller, statement, **given)
         except memory.Refused as error:
-            raise serializers.ValidationError({"detail": str(error)}) from error
+            raise Conflict(str(error)) from error
         return self.get(request, pk)
 
     @extend_schema(responses={204: None})

@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiView
+from aisoc.tenancy.checking import Id, valid
 from aisoc.tenancy.models import Role
 from triage.models import Case
 from triage.models.questions import Question
@@ -16,7 +17,7 @@ from triage.services.work import wake
 
 class QuestionSerializer(serializers.Serializer):
     question = serializers.CharField(max_length=asking.LONGEST_QUESTION)
-    case = serializers.CharField(required=False, allow_null=True)
+    case = Id()
 
     def get_fields(self) -> dict[str, serializers.Field]:
         # As an attribute it would hide the serializer's own `context`.
@@ -49,9 +50,7 @@ class Questions(ApiView):
     @extend_schema(request=QuestionSerializer, responses={201: AnswerSerializer})
     def post(self, request: Request) -> Response:
         """Answers at once by walking the graph. While `pending`, a model's answer may still replace that."""
-        given = QuestionSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        values = given.validated_data
+        values = valid(QuestionSerializer, request.data)
         case = self.caller.access(Case, values["case"]) if values.get("case") else None
         asked = asking.ask(self.caller, values["question"], values["context"], case)
         if asked.pending:

@@ -1,11 +1,12 @@
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.urls import path
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, valid
 from aisoc.tenancy.models import Role
 from triage.api.evaluations import EvaluationSerializer
 from triage.evaluation.replay import export, requests
@@ -17,8 +18,22 @@ class ReplayAskedSerializer(serializers.Serializer):
         required=False, allow_blank=True, help_text="A time, or a share such as 70%."
     )
     unfrozen = serializers.BooleanField(required=False, help_text="Use today's knowledge.")
-    alerts = serializers.FileField(required=False, help_text="With `labels`, in a multipart form.")
-    labels = serializers.FileField(required=False)
+
+
+WORDS = serializers.BooleanField.TRUE_VALUES | serializers.BooleanField.FALSE_VALUES
+
+
+@extend_schema_field(
+    {"type": "string", "enum": ["", *sorted(word for word in WORDS if isinstance(word, str))]}
+)
+class Tick(serializers.BooleanField):
+    """A form has no booleans, only words for them."""
+
+
+class ReplayUploadSerializer(ReplayAskedSerializer):
+    unfrozen = Tick(required=False, help_text="Use today's knowledge.")
+    alerts = serializers.FileField(required=False, allow_empty_file=True, help_text="With `labels`.")
+    labels = serializers.FileField(required=False, allow_empty_file=True)
 
 
 class ReplaySerializer(EvaluationSerializer):
@@ -31,16 +46,19 @@ class Replays(ApiList):
     role = Role.LEAD
     queryset = Replay.objects.order_by("-pk")
     serializer_class = ReplaySerializer
+    body_is_optional = True
 
-    @extend_schema(request=ReplayAskedSerializer, responses={202: ReplaySerializer})
+    @extend_schema(
+        request={"application/json": ReplayAskedSerializer, "multipart/form-data": ReplayUploadSerializer},
+        responses={202: ReplaySerializer},
+    )
     def post(self, request: Request) -> Response:
         """Starts a replay in the background: of a labelled file, or else against the analysts' decisions."""
-        asked = ReplayAskedSerializer(data=request.data)
-        asked.is_valid(raise_exception=True)
+        asked = valid(ReplayUploadSerializer if request.FILES else ReplayAskedSerializer, request.data)
         try:
-            replay = requests.request(self.caller, **asked.validated_data)
+            replay = requests.request(self.caller, **asked)
         except requests.BadRequest as error:
-            raise serializers.ValidationError({error.field: [str(error)]}) from error
+            raise Conflict({error.field: [str(error)]}) from error
         return Response(ReplaySerializer(replay).data, 202)
 
 
@@ -55,10 +73,10 @@ class OneReplay(ApiView):
 class ReplayMarkdown(ApiView):
     role = Role.LEAD
 
-    @extend_schema(responses={(200, "text/markdown"): str})
+    @extend_schema(responses={(200, "text/markdown"): str, 409: None})
     def get(self, request: Request, pk: int) -> HttpResponse:
         if (report := self.caller.access(Replay, pk).report) is None:
-            raise Http404("This replay has no report.")
+            raise Conflict("This replay has no report: it failed, or is not done yet.")
         return HttpResponse(export.markdown(report), "text/markdown; charset=utf-8")
 
 

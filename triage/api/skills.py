@@ -4,19 +4,38 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.urls import path
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, breach, valid
 from aisoc.tenancy.models import Role
 from kb.models.skills import SkillVersion
 from kb.skills import exchange, versions
-from kb.skills.definition import Invalid, parse, stored
+from kb.skills.definition import MOST_ITEMS, Definition, Invalid, parse, stored
 from triage.api.evaluations import EvaluationSerializer
 from triage.models.evaluations import SkillBacktest
 from triage.services.skills import activation, conditions
+
+EXAMPLE = {"name": "Password spraying", "techniques": ["T1110.003"], "escalate_when": ["succeeded"]}
+
+
+def _skill() -> dict[str, Any]:
+    """As loose as `parse`, which takes a number for text, and lines of text for a list."""
+    text: list[Any] = [{"type": "string"}, {"type": "number"}]
+    fields: dict[str, Any] = {}
+    for name, field in Definition.model_fields.items():
+        offered = conditions.choices().get(name)
+        entry = {"description": f"One of {', '.join(offered)}."} if offered else {}
+        several = {"type": "array", "items": {"anyOf": text, **entry}, "maxItems": MOST_ITEMS}
+        empty = [] if name == "name" else [{"type": "string", "nullable": True, "maxLength": 0}]
+        fields[name] = {"anyOf": [*([several, text[0]] if field.default == [] else text), *empty]}
+    return {"type": "object", "properties": fields, "required": ["name"], "additionalProperties": False}
+
+
+SKILL = _skill()
 
 
 class SkillVersionSerializer(serializers.Serializer):
@@ -50,17 +69,23 @@ class Skills(ApiList):
     serializer_class = SkillVersionSerializer
     filterset_fields = ["status"]
 
-    @extend_schema(request=dict, responses={201: SkillVersionSerializer})
+    @extend_schema(
+        request={"application/json": SKILL},
+        responses={201: SkillVersionSerializer},
+        examples=[OpenApiExample("Spraying", EXAMPLE, request_only=True)],
+    )
     def post(self, request: Request) -> Response:
         """Saves a draft from the fields that YAML has. A name in use makes that skill's next version."""
         if type(request.data) is not dict:
             raise serializers.ValidationError({"detail": "Send one JSON object."})
+        misfit = breach(SKILL, {n: "" if value is None else value for n, value in request.data.items()})
         try:
             definition = parse(request.data, conditions.choices(), self.caller.name)
         except Invalid as error:
-            raise serializers.ValidationError(
-                {field: [why] for field, why in error.errors.items()}
-            ) from error
+            refusal = serializers.ValidationError if misfit else Conflict
+            raise refusal({field: [why] for field, why in error.errors.items()}) from error
+        if misfit:
+            raise serializers.ValidationError({"detail": misfit})
         return Response(SkillVersionSerializer(versions.save_all(self.caller, [definition])[0]).data, 201)
 
 
@@ -76,7 +101,8 @@ class ImportSkills(ApiView):
                 self.caller, exchange.load(data, conditions.choices(), self.caller.name)
             )
         except exchange.BadYaml as error:
-            raise serializers.ValidationError({"yaml": error.problems}) from error
+            refusal = serializers.ValidationError if isinstance(error, exchange.NotYaml) else Conflict
+            raise refusal({"yaml": error.problems}) from error
         return Response(SkillVersionSerializer(saved, many=True).data, 201)
 
 
@@ -89,7 +115,7 @@ class VersionView(ApiView):
 
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, activation.Refused):
-            return Response({"detail": str(exc)}, 409)
+            exc = Conflict(str(exc))
         return super().handle_exception(exc)
 
 
@@ -100,7 +126,7 @@ class OneVersion(VersionView):
 
 
 class ExportVersion(VersionView):
-    @extend_schema(responses={(200, "application/yaml"): str})
+    @extend_schema(responses={(200, "application/yaml"): SKILL})
     def get(self, request: Request, pk: int) -> HttpResponse:
         return HttpResponse(exchange.dump([stored(self.row.definition)]), "application/yaml; charset=utf-8")
 
@@ -119,12 +145,13 @@ class BacktestVersion(VersionView):
 
 
 class ActivateVersion(VersionView):
+    body_is_optional = True
+
     @extend_schema(request=SkillOverrideSerializer, responses=SkillVersionSerializer)
     def post(self, request: Request, pk: int) -> Response:
         """Answers 409, with the cause, if there is no backtest or it loses a known attack."""
-        given, version = SkillOverrideSerializer(data=request.data), self.row
-        given.is_valid(raise_exception=True)
-        activation.activate(self.caller, version, given.validated_data["override"])
+        version = self.row
+        activation.activate(self.caller, version, valid(SkillOverrideSerializer, request.data)["override"])
         return Response(SkillVersionSerializer(version).data)
 
 

@@ -16,9 +16,11 @@ from rest_framework.response import Response
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList, ApiView
+from aisoc.tenancy.checking import Conflict, having, valid
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.tokens import BearerAuthentication, caller_with, senders
 from triage.api.alerts import DELIVERY, IngestedSerializer, ReadingSerializer, take
+from triage.api.connections import url_field
 from triage.api.fields import Instant
 from triage.models.sources import Source
 from triage.services.sources import manage
@@ -61,12 +63,32 @@ class Webhook(ApiView):
         return take(request, self.caller)
 
 
+def _indices() -> serializers.Field:
+    return serializers.RegexField(
+        r'^[^\u0000-\u0020/\\?#"<>|%]+\Z',
+        required=False,
+        allow_blank=True,
+        max_length=500,
+        trim_whitespace=False,
+        error_messages={"invalid": "Give index names or patterns, separated by commas and without spaces."},
+    )
+
+
 class SourceSerializer(serializers.ModelSerializer):
     id = serializers.CharField(read_only=True)
     status = serializers.CharField(read_only=True)
     silent = serializers.BooleanField(source="is_silent", read_only=True)
     last_alert = Instant(read_only=True, allow_null=True)
     password = serializers.CharField(write_only=True, required=False, allow_blank=True, max_length=2000)
+    url = url_field(required=False, allow_blank=True, max_length=500)
+    index, events_index = _indices(), _indices()
+    rules = [
+        (
+            "kind",
+            "Add a push source, or an indexer with its url. Only `aisoc source add` adds a file.",
+            {"anyOf": [having(kind={"enum": ["push"]}), having("url", kind={"enum": ["indexer"]})]},
+        )
+    ]
 
     class Meta:
         model = Source
@@ -76,7 +98,9 @@ class SourceSerializer(serializers.ModelSerializer):
 
 
 class AddedSourceSerializer(SourceSerializer):
-    token = serializers.CharField(source="secret", read_only=True, help_text="A webhook's, shown only here.")
+    token = serializers.CharField(
+        source="secret", read_only=True, allow_null=True, help_text="A webhook's, shown only here."
+    )
 
     class Meta(SourceSerializer.Meta):
         fields = [*SourceSerializer.Meta.fields, "token"]
@@ -87,7 +111,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise serializers.ValidationError(serializers.as_serializer_error(error)) from error
+        raise Conflict(serializers.as_serializer_error(error)) from error
 
 
 class Sources(ApiList):
@@ -100,9 +124,7 @@ class Sources(ApiList):
     @extend_schema(request=SourceSerializer, responses={201: AddedSourceSerializer})
     def post(self, request: Request) -> Response:
         """Adds a webhook or an indexer. Only the command line adds a file."""
-        given = SourceSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        values = dict(given.validated_data)
+        values = valid(SourceSerializer, request.data)
         password = values.pop("password", "")
         source = Source(**values)
         with _explained():
@@ -111,6 +133,8 @@ class Sources(ApiList):
 
 
 class OneSource(ApiView):
+    body_is_optional = True
+
     @extend_schema(responses=SourceSerializer)
     def get(self, request: Request, pk: int) -> Response:
         return Response(SourceSerializer(self.caller.access(Source, pk)).data)
@@ -118,11 +142,9 @@ class OneSource(ApiView):
     @extend_schema(request=SourceSerializer, responses=SourceSerializer)
     def patch(self, request: Request, pk: int) -> Response:
         source = self.caller.access(Source, pk)
-        given = SourceSerializer(source, data=request.data, partial=True)
-        given.is_valid(raise_exception=True)
-        values = dict(given.validated_data)
+        values = valid(SourceSerializer, request.data, instance=source, partial=True)
         if values.get("kind", source.kind) != source.kind:
-            raise serializers.ValidationError({"kind": ["A source's kind cannot be changed."]})
+            raise Conflict({"kind": ["A source's kind cannot be changed."]})
         password = values.pop("password", None)
         for name, value in values.items():
             setattr(source, name, value)

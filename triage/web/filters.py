@@ -8,6 +8,7 @@ from django import forms
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from drf_spectacular.utils import extend_schema_field
 
 from aisoc.tenancy.models import Tenant
 from triage.formats.records import SEVERITIES
@@ -28,14 +29,31 @@ from triage.services.casework import Sight
 Rows = QuerySet[Any]
 
 
+@extend_schema_field({"type": "integer", "minimum": 0, "maximum": 2**53})
 class IdFilter(filters.NumberFilter):
     field_class = forms.IntegerField
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, min_value=0, max_value=2**62, widget=forms.HiddenInput, **options)
+        super().__init__(*args, min_value=0, max_value=2**53, widget=forms.HiddenInput, **options)
 
     def get_max_validator(self) -> None:
         return None
+
+
+class Truth(forms.NullBooleanField):
+    def to_python(self, value: Any) -> bool | None:
+        if (truth := super().to_python(value)) is None and value:
+            raise forms.ValidationError("Give true or false.")
+        return truth
+
+
+class TruthFilter(filters.BooleanFilter):
+    field_class = Truth
+
+
+@extend_schema_field({"type": "string", "maxLength": 400})
+class SearchFilter(filters.CharFilter):
+    pass
 
 
 def choice(label: str, choices: Any, **options: Any) -> filters.ChoiceFilter:
@@ -76,7 +94,7 @@ class Filters(filters.FilterSet):
     own = "pk"
     span = ("start", "end")
 
-    q = filters.CharFilter(
+    q = SearchFilter(
         label="Search",
         method="by_episode",
         max_length=400,
@@ -146,7 +164,7 @@ class CaseFilters(Filters):
     disposition = choice("Disposition", Disposition.choices[:2])
     verdict = choice("Verdict", Feedback.Verdict.choices, widget=forms.HiddenInput)
     assignee = filters.CharFilter(label="Assignee", method="by_assignee", widget=forms.HiddenInput)
-    overdue = filters.BooleanFilter(label="Overdue", method="by_target", widget=forms.HiddenInput)
+    overdue = TruthFilter(label="Overdue", method="by_target", widget=forms.HiddenInput)
     changed_since = filters.IsoDateTimeFilter(
         "changed_at", "gt", label="Changed since", widget=forms.HiddenInput
     )

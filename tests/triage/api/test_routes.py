@@ -96,8 +96,9 @@ def test_lists_are_paged_and_filtered_as_the_pages_are(api_as, client_as, tenant
         assert [api.get(f"{route}?{query}").json()["count"] for route in LISTS] == counts
         shown = [pages.get(f"{route[7:]}/?{query}").context["page"].paginator.count for route in LISTS]
         assert shown == counts
-    for query in ("disposition=maybe", "since=soon", "case=x", f"case={10**30}"):
+    for query in ("disposition=maybe", "since=soon", "case=x", f"case={10**30}", "page_size=x", "q=a&q=b"):
         assert api.get(f"/api/v1/episodes?{query}").status_code == 400
+    assert [api.get(f"/api/v1/cases?overdue={word}").status_code for word in ("true", "soon")] == [200, 400]
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,8 @@ def test_lists_are_paged_and_filtered_as_the_pages_are(api_as, client_as, tenant
         {"case": 1, "verdict": "benign", "reason": "because"},
         {"case": 1, "verdict": "benign", "reason": "confirmed_attack"},
         {"case": 1, "verdict": "benign", "note": "\0"},
+        {"case": True, "verdict": "benign"},
+        {"case": 1, "verdict": "benign", "note": 5},
         [],
     ],
 )

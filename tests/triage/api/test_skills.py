@@ -63,7 +63,7 @@ def test_a_replay_of_an_upload(api_as, tmp_path):
 
     assert list(start(labels=False)) == ["labels"]
     url = f"/api/v1/replays/{start()['id']}"
-    assert lead.get(f"{url}/markdown").status_code == 404
+    assert lead.get(f"{url}/markdown").status_code == 409
     jobs.run_next()
     assert lead.get(url).json()["report"]["method"]["graded_episodes"] == 11
     assert b"1 of 2 attack episodes missed" in lead.get(f"{url}/markdown").content

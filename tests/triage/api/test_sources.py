@@ -99,7 +99,7 @@ def test_a_password_is_sealed_never_shown_and_not_sent_elsewhere(api_as, client_
     assert added.status_code == 201
     source, url = Source.objects.get(), f"/api/v1/sources/{added.json()['id']}"
     assert api.patch(url, {"quiet_minutes": 5}).json()["quiet_minutes"] == 5
-    assert api.patch(url, {"url": "https://other.example"}).status_code == 400
+    assert api.patch(url, {"url": "https://other.example"}).status_code == 409
     shown = [
         added.text,
         api.get("/api/v1/sources").text,
@@ -112,18 +112,18 @@ def test_a_password_is_sealed_never_shown_and_not_sent_elsewhere(api_as, client_
 
 
 @pytest.mark.parametrize(
-    "wrong",
+    ("wrong", "status"),
     [
-        {"url": "http://inside.example"},
-        {"url": ""},
-        {"ca": "text"},
-        {"index": "a/_delete_by_query?"},
-        {"index": ".."},
-        {"kind": "file", "path": "/var/log/other.json"},
+        ({"url": "http://inside.example"}, 409),
+        ({"url": ""}, 400),
+        ({"ca": "text"}, 409),
+        ({"index": "a/_delete_by_query?"}, 400),
+        ({"index": ".."}, 409),
+        ({"kind": "file", "path": "/var/log/other.json"}, 400),
     ],
 )
-def test_what_a_tenants_admin_may_not_enter(api_as, wrong):
-    assert api_as("admin").post("/api/v1/sources", INDEXER | wrong).status_code == 400
+def test_what_a_tenants_admin_may_not_enter(api_as, wrong, status):
+    assert api_as("admin").post("/api/v1/sources", INDEXER | wrong).status_code == status
     assert not Source.objects.exists()
 
 

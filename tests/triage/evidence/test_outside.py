@@ -198,7 +198,7 @@ def test_pages_and_api_never_show_the_token_nor_send_it_to_a_new_address(
     here = f"mcp-servers/{McpServer.objects.get().pk}"
     admin.post(f"/{here}/", {"tool": ["feeds"]})
     assert api.patch(f"/api/v1/{here}", {}).json()["chosen"] == ["feeds"]
-    assert api.put(f"/api/v1/{here}/tools", {"chosen": ["block"]}).status_code == 400
+    assert api.put(f"/api/v1/{here}/tools", {"chosen": ["block"]}).status_code == 409
     shown = [admin.get(path).text for path in ("/mcp-servers/", f"/{here}/edit/")]
     shown += [api.get("/api/v1/mcp-servers").text, str(list(McpServer.objects.values()))]
     assert all("intel" in text and "t0ken" not in text for text in shown)

@@ -50,9 +50,9 @@ def test_each_kind_by_api_and_page(kind, api_as, client_as, other_tenant):
 def test_the_api_takes_csv_and_names_faults(api_as):
     lead, url = api_as("lead"), "/api/v1/estate/assets"
     assert lead.post(url, "host,ip\nweb-01,10.0.0.1", content_type="text/csv").data["added"] == 1
-    assert lead.post(url, "a,b\n1,2", content_type="text/csv").status_code == 400
+    assert lead.post(url, "a,b\n1,2", content_type="text/csv").status_code == 409
     answer = lead.post(url, [7, {"name": "a", "exposed": True}, {"name": {"a": 1}}, {"name": "a\0"}])
-    assert (answer.status_code, len(answer.data["rejected"])) == (400, 4)
+    assert (answer.status_code, len(answer.data["rejected"])) == (409, 4)
 
 
 def test_an_upload_lists_the_rows_that_it_rejects(client_as):

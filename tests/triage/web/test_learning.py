@@ -116,7 +116,7 @@ def test_only_the_tenants_leads_change_anything(client_as, api_as, other_tenant,
 def test_the_api_teaches_and_unteaches(api_as, tenant):
     first, analyst, lead = happen(tenant, 0, DRILL), api_as("analyst"), api_as("lead")
     body = {"episode": first.pk, "verdict": "benign"}
-    assert analyst.post("/api/v1/feedback", body).status_code == 400
+    assert analyst.post("/api/v1/feedback", body).status_code == 409
     body["reason"] = "approved_pentest"
     offer = analyst.get("/api/v1/feedback/preview", body).json()[0]
     assert (offer["about"], offer["episodes"]) == ("user:redteam", 1)

@@ -5,12 +5,23 @@ from typing import Any
 from django.http import HttpResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 
 from aisoc.tenancy.api import ApiView
 from aisoc.tenancy.models import Role
+
+MESSAGE = {
+    "type": "object",
+    "properties": {
+        "jsonrpc": {"type": "string", "enum": ["2.0"]},
+        "id": {"anyOf": [{"type": "string"}, {"type": "integer"}]},
+        "method": {"type": "string"},
+        "params": {"type": "object", "nullable": True},
+    },
+    "required": ["jsonrpc", "method"],
+}
 
 
 class Mcp(ApiView):
@@ -20,7 +31,13 @@ class Mcp(ApiView):
         """A client that asks for an event stream must hear 405, not 406."""
         return super().perform_content_negotiation(request, force=True)
 
-    @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT)
+    @extend_schema(
+        request={"application/json": MESSAGE},
+        responses={200: OpenApiTypes.OBJECT, 202: None},
+        examples=[
+            OpenApiExample("List", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, request_only=True)
+        ],
+    )
     def post(self, request: Request) -> HttpResponse:
         """One JSON-RPC message of the Model Context Protocol."""
         from triage.api.mcp import protocol  # the SDK is slow to import

@@ -54,7 +54,7 @@ def test_a_mail_password_does_not_follow_a_change_of_server(api_as, allowed):
 )
 def test_a_wrong_field_is_named(api_as, hook, wrong):
     answer = api_as("admin").post("/api/v1/destinations", MAIL | wrong)
-    assert (answer.status_code, list(answer.json())) == (400, list(wrong))
+    assert (answer.status_code, list(answer.json())) == (409, list(wrong))
 
 
 def test_loopback_is_refused_unless_the_operator_allows_it(api_as, receiver, settings):
