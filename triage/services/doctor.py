@@ -19,6 +19,7 @@ from aisoc.tenancy.models import Member, Tenant
 from kb.runbooks import retrieval
 from triage.engine.words import count
 from triage.models import Job, RejectedRecord
+from triage.models.notifications import Destination
 from triage.services import debates, investigate, sources, switches, work
 from triage.store import sql
 
@@ -182,6 +183,9 @@ def _tenants() -> Findings:
             if source.status in ("failing", "silent"):
                 detail = f"The source {source.name} of {tenant} is {source.status}"
                 yield Finding("warning", detail, "The Sources page gives its last alert and its last error.")
+        for destination in Destination.objects.filter(tenant=tenant, paused=False).exclude(error=""):
+            detail = f"Messages do not reach {destination.name} of {tenant}: {destination.error}"
+            yield Finding("warning", detail, "Correct it on the Destinations page. They are tried for a day.")
         if switches.switched_on(tenant, switches.PAUSE):
             remedy = "Resume it on the Model page once the cause is dealt with."
             yield Finding("warning", f"Automatic closing is paused in {tenant}", remedy)

@@ -1,3 +1,4 @@
+import errno
 import io
 import json
 import tracemalloc
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.apps import apps
+from django.core.management import CommandError, call_command
 from django.db import connection, models
 
 from aisoc import archive
@@ -69,6 +71,17 @@ def test_a_backup_is_of_one_instant_and_lets_others_write(operator, monkeypatch)
     monkeypatch.setattr(backup, "write_table", interrupted)
     assert backup.back_up(io.BytesIO()).rows["tenancy.Change"] == 0
     assert Change.objects.count() == len(tables) > 10
+
+
+def test_a_backup_that_fails_names_its_file_and_keeps_the_earlier_one(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (path := tmp_path / "daily.zip").write_text("earlier")
+    monkeypatch.setattr(backup, "write_table", full)
+    with pytest.raises(CommandError, match=r"daily\.zip was not written.*No space"):
+        call_command("backup", path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_awkward_text_and_times_come_back(operator):

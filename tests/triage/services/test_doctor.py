@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from tests.processes import Installation, free_port
 from triage.models import Job
+from triage.models.notifications import Destination
 from triage.services import doctor, work
 
 
@@ -56,6 +57,11 @@ def test_failing_work_is_a_fault(db):
     for name in ("triage", "retention"):
         Job.objects.create(name=name, ran_at=timezone.now(), error="tenant default: OSError()")
     assert statuses("triage-queue", "jobs") == ["fault", "fault"]
+
+
+def test_a_destination_that_fails_is_a_warning(tenant):
+    Destination.objects.create(tenant=tenant, name="chat", error="the receiver answered with status 410")
+    assert "do not reach chat" in findings("tenants")[-1].detail
 
 
 def test_a_ledger_without_its_guard_is_a_fault(db):

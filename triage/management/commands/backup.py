@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.core.management.base import CommandError
 
 from aisoc import commands
 from aisoc.database import ensure_migrated
@@ -46,6 +47,8 @@ def _write_file(path: Path, with_secret: bool) -> Manifest:
             stream.flush()
             os.fsync(descriptor)
         Path(draft).replace(path)
+    except OSError as error:
+        raise CommandError(f"{path} was not written, and is as it was: {error.strerror}.") from error
     finally:
         Path(draft).unlink(missing_ok=True)
     return manifest
