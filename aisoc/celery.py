@@ -37,6 +37,8 @@ app.conf.update(
         }
     },
 )
+# Otherwise each task connects to the database anew, which costs more than most tasks do.
+app.conf["CELERY_DB_REUSE_MAX"] = 10_000
 app.autodiscover_tasks(["triage"])
 
 

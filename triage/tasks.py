@@ -6,6 +6,7 @@ from triage.services import work
 
 @app.task(name="triage.step")
 def step(queue: str) -> None:
+    work.renew_connection()
     if work.step(queue):
         work.wake(queue)
 

@@ -29,6 +29,7 @@ LINGER_SECONDS = 30
 def create(application: Any, host: str, port: int, threads: int) -> Any:
     options: dict[str, Any] = {"ident": "aisoc", "asyncore_use_poll": True, "connection_limit": 500}
     options["max_request_body_size"] = 10**19  # `bodies` has the limits, and says what to do
+    options["recv_bytes"] = 1 << 18  # each read waits its turn behind the threads that are computing
     if settings.AISOC_TRUSTED_PROXY:
         options["trusted_proxy"] = settings.AISOC_TRUSTED_PROXY
         options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}

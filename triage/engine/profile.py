@@ -36,11 +36,18 @@ class Profile:
         else:
             self.more_shapes = True
 
-    def add_signals(self, text: str) -> None:
-        text = readable(text)
-        for signal in signals_in(text):
-            if signal.name not in self.signals:
-                self.signals[signal.name] = excerpt(signal, text)
+    def add_signals(self, *texts: str) -> None:
+        """Each signal is shown by the first text that has it."""
+        texts = tuple(map(readable, texts))
+        # Together they match whatever one does, and seldom more.
+        sought = {signal.name for signal in signals_in("\n".join(texts))} - self.signals.keys()
+        for text in texts:
+            if not sought:
+                break
+            for signal in signals_in(text):
+                if signal.name in sought:
+                    sought.remove(signal.name)
+                    self.signals[signal.name] = excerpt(signal, text)
 
     def add_entity(self, kind: str, value: str) -> None:
         entity = [kind, value.lower()[:400]]

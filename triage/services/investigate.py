@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable
 from datetime import datetime
 
-from django.db import InterfaceError, OperationalError, connection, models, transaction
+from django.db import connection, models, transaction
 from django.db.models import Exists, F, OuterRef, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
+from aisoc import outage
+from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.engine.investigation import Finding
 from triage.engine.tables import Tables
@@ -54,8 +56,11 @@ def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = N
 
 def take_turn(tenant: Tenant) -> int:
     """A worker's turn. Behind a backlog, what has just arrived does not wait for all that came before."""
-    behind = due(tenant)[BATCH : BATCH + 1].exists()
-    return (investigate_due(tenant, newest=True) if behind else 0) + investigate_due(tenant)
+    with lock(f"triage-{tenant.pk}", wait=False) as held:
+        if not held:  # waiting for the other worker would keep this one from other tenants
+            return 0
+        behind = due(tenant)[BATCH : BATCH + 1].exists()
+        return (investigate_due(tenant, newest=True) if behind else 0) + investigate_due(tenant)
 
 
 @transaction.atomic
@@ -80,9 +85,9 @@ def investigate_due(
         try:
             with transaction.atomic():
                 _judge(tenant, due_subjects(tenant.pk, part), investigator, now, debate)
-        except (OperationalError, InterfaceError):
-            raise  # the database's trouble, not an episode's
         except Exception as error:
+            if outage.cause(error):
+                raise  # the database's trouble, not an episode's
             # Halving finds the episode at fault, which would otherwise block the tenant for ever.
             if half := len(part) // 2:
                 parts += [part[half:], part[:half]]

@@ -34,6 +34,7 @@ PERIODIC: dict[str, tuple[int, str]] = {
 
 RETRY_FAILED_JOB = 300
 HEARTBEAT = 30
+PACE = 1
 
 
 def step(queue: str) -> bool:
@@ -46,11 +47,12 @@ def step(queue: str) -> bool:
 
 
 def _investigate() -> bool:
-    worked, error = _in_turn(investigate.tenants_with_due_episodes(), investigate.take_turn)
+    tenants = investigate.tenants_with_due_episodes()
+    behind, error = _in_turn(tenants, lambda tenant: investigate.take_turn(tenant) >= investigate.BATCH)
     _heartbeat("triage", error)
-    if worked:
+    if tenants:
         wake("model")
-    return worked
+    return behind
 
 
 def _debate() -> bool:
@@ -142,6 +144,7 @@ def is_busy(queue: str) -> bool:
 
 
 _bells = {queue: threading.Event() for queue in QUEUES}
+_woken: dict[int, float] = {}  # by tenant
 
 
 def wake(queue: str = "triage") -> None:
@@ -151,6 +154,14 @@ def wake(queue: str = "triage") -> None:
         transaction.on_commit(ring)
     else:
         ring()  # `on_commit` would first connect to the database, which may be down
+
+
+def wake_for_alerts(tenant_id: int) -> None:
+    """As `wake`, but a steady feed is triaged a second's worth at a time, which costs far less."""
+    now = time.monotonic()
+    if now - _woken.get(tenant_id, -PACE) >= PACE:
+        _woken[tenant_id] = now
+        wake()
 
 
 def _send(queue: str) -> None:
@@ -173,6 +184,12 @@ def broker() -> Any:
     return Redis.from_url(settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1, retry=retry)
 
 
+def renew_connection() -> None:
+    """Drops a connection that is old or broken, as Django does between requests."""
+    with suppress(Error):  # the step will meet the same fault, and report it
+        close_old_connections()
+
+
 def start_threads() -> None:
     """The embedded mode's workers. They may die with the process, since work is committed whole."""
     for queue in [*QUEUES, *["model"] * (settings.AISOC_DEBATE_CONCURRENCY - 1)]:
@@ -182,8 +199,7 @@ def start_threads() -> None:
 def _keep_working(queue: str) -> None:
     while True:
         _bells[queue].clear()
-        with suppress(Error):  # the step will meet the same fault, and report it
-            close_old_connections()
+        renew_connection()
         if step(queue):
             time.sleep(0.03)  # SQLite's other writers poll for the lock, so leave them a gap
         else:

@@ -23,22 +23,28 @@ Identified = tuple[int, Alert]
 def stored_episodes(tenant_id: int, batch: Sequence[Identified]) -> dict[int, int]:
     """The episode of each alert that is already stored, by identity."""
     times = [alert.time for _, alert in batch]
-    window = "SELECT 1 FROM triage_storedalert WHERE tenant_id = %s AND time BETWEEN %s AND %s LIMIT 1"
-    if not sql.rows(window, tenant_id, min(times), max(times)):
+    edge = (
+        "(SELECT time FROM triage_storedalert WHERE tenant_id = %s AND time BETWEEN %s AND %s ORDER BY time"
+    )
+    window = (tenant_id, min(times), max(times))
+    ((first, last),) = sql.rows(f"SELECT {edge} LIMIT 1), {edge} DESC LIMIT 1)", *window, *window)
+    # Most often nothing is stored in the batch's time, or only at its very start.
+    doubtful = [(a.time, identity) for identity, a in batch if first is not None and first <= a.time <= last]
+    if not doubtful:
         return {}
     if connection.vendor == "postgresql":
-        pairs = "unnest(%s::float8[], %s::bigint[]) AS given (time, identity) JOIN"
-        parameters: tuple[object, ...] = (sql.array(times), sql.array(identity for identity, _ in batch))
+        given = "SELECT * FROM unnest(%s::float8[], %s::bigint[]) AS pair (time, identity)"
+        parameters = [sql.array(column) for column in zip(*doubtful, strict=True)]
     else:
         # Microseconds, because SQLite may read a decimal fraction one bit differently.
-        pairs = """(SELECT json_extract(value, '$[0]') / 1e6 AS time, json_extract(value, '$[1]') AS identity
-                   FROM json_each(%s)) AS given CROSS JOIN"""
-        parameters = (
-            orjson.dumps([(round(alert.time * 1e6), identity) for identity, alert in batch]).decode(),
-        )
-    statement = f"""SELECT a.identity, a.episode_id FROM {pairs} triage_storedalert a
-        ON a.tenant_id = %s AND a.time = given.time AND a.identity = given.identity"""
-    return dict(sql.rows(statement, *parameters, tenant_id))
+        given = """SELECT json_extract(value, '$[0]') / 1e6 AS time, json_extract(value, '$[1]') AS identity
+            FROM json_each(%s)"""
+        parameters = [orjson.dumps([(round(time * 1e6), identity) for time, identity in doubtful]).decode()]
+    # Not a join, for which a planner without statistics would read all of the tenant's alerts.
+    statement = f"""SELECT identity, (SELECT episode_id FROM triage_storedalert a
+        WHERE a.tenant_id = %s AND a.time = given.time AND a.identity = given.identity)
+        FROM ({given}) AS given"""
+    return {identity: found for identity, found in sql.rows(statement, tenant_id, *parameters) if found}
 
 
 class Writer:

@@ -57,6 +57,7 @@ class Run:
     due_because: str = ""
     new_shapes: list[tuple[str, float]] = field(default_factory=list)
     _unscanned: list[str] = field(default_factory=list)
+    _texts: list[str] = field(default_factory=list)
     _said: tuple[object, ...] = ()
     _named: tuple[object, ...] = ()
 
@@ -112,16 +113,17 @@ class Run:
         self._unscanned.append(alert.original)
 
     def finish(self) -> None:
-        """Looks for instructions in what was added, in one pass, which costs far less than one an alert."""
+        """Scans what was added in one pass, which costs far less than one an alert."""
+        self.profile.add_signals(*self._texts)
+        self._texts.clear()
         if INSTRUCTION not in self.profile.signals and (found := instruction_in(APART.join(self._unscanned))):
             self.profile.signals[INSTRUCTION] = clip(found.replace("\0", " "), 200)  # from %00
         self._unscanned.clear()
 
     def _read(self, alert: Alert, text: str) -> None:
         profile = self.profile
-        profile.add_signals(text)
-        # The original may hide it behind escapes that the reader has undone.
-        self._unscanned.append(text)  # the original may hide it behind escapes that the reader has undone
+        self._texts.append(text)
+        self._unscanned.append(text)  # the original may hide an instruction behind escapes
         profile.commands |= bool(alert.command_line)
         if (alert.command_line or alert.target) and not profile.more_shapes:
             masked = shape(alert.command_line, alert.target)

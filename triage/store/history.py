@@ -139,7 +139,8 @@ def routine_hosts(tenant_id: int, values: Iterable[str]) -> dict[str, int]:
     statement = f"""SELECT given.value, (
         SELECT count(DISTINCT host_id) FROM (
             SELECT e.host_id FROM triage_mention m CROSS JOIN triage_episode e
-            WHERE m.tenant_id = %s AND m.value = given.value AND e.id = m.episode_id AND e.disposition = 'dismiss'
+            WHERE m.tenant_id = %s AND m.value = given.value
+            AND e.id = m.episode_id AND e.disposition = 'dismiss'
             ORDER BY m.episode_id DESC LIMIT {MOST_MENTIONS}
         ) AS latest) FROM ({given}) AS given"""
     return dict(sql.rows(statement, tenant_id, parameter))

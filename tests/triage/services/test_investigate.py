@@ -1,5 +1,6 @@
+import errno
+
 import pytest
-from django.db import OperationalError
 
 from tests.intrusion import SHELL, routine
 from tests.verdicts import latest, minor
@@ -58,13 +59,13 @@ def test_an_episode_that_cannot_be_loaded_blocks_no_other(tenant):
     assert_set_aside(tenant, "from_a_later_version")
 
 
-def test_the_databases_own_trouble_blames_no_episode(tenant, monkeypatch):
+def test_a_full_disk_blames_no_episode(tenant, monkeypatch):
     arrive(tenant)
 
     def full(*_):
-        raise OperationalError("database or disk is full")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(linking, "place", full)
-    with pytest.raises(OperationalError):
+    with pytest.raises(OSError, match="No space"):
         investigate.investigate_all(tenant)
     assert investigate.due(tenant).count() == 7

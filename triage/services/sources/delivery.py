@@ -125,7 +125,7 @@ def ingest_for(source: Source, records: Iterable[Alert | Unreadable]) -> Ingeste
         nothing_read = newest is None and source.kind == Source.Kind.PUSH
         note_error(source, f"A record was rejected: {result.rejected[-1].reason}", failing=nothing_read)
     if result.accepted:
-        work.wake()
+        work.wake_for_alerts(source.tenant_id)
     return result
 
 

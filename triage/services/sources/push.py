@@ -36,7 +36,7 @@ def receive(caller: Caller, records: Iterable[Alert | Unreadable], delivery_id: 
     if source is None:
         result = ingest(caller.tenant, records, caller.name)
         if result.accepted:
-            work.wake()
+            work.wake_for_alerts(caller.tenant.pk)
         return result
     if not delivery_id:
         return delivery.ingest_for(source, records)
