@@ -17,7 +17,8 @@ from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
 from triage.api.fields import Instant, Zone
-from triage.formats import Alert, Unreadable, read
+from triage.formats import Alert, Unreadable
+from triage.services import readers
 from triage.services.ingest import Ingested
 from triage.services.reading import options_for
 from triage.services.sources import push
@@ -110,7 +111,8 @@ def posted(request: Request) -> Iterator[Alert | Unreadable]:
     reading = ReadingSerializer(data=request.query_params)
     reading.is_valid(raise_exception=True)
     saved = options_for(cast(Caller, request.auth).tenant, _most_bytes())
-    return read(body_of(request), replace(saved, **reading.validated_data))
+    size = int(request.headers.get("Content-Length") or 0)
+    return readers.read(body_of(request), size, replace(saved, **reading.validated_data))
 
 
 def answer(result: Ingested) -> Response:

@@ -1,25 +1,21 @@
 """Reads in a second process while the first one stores. Each is about half the work of an ingest."""
 
-import marshal
 import os
 import pickle
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from itertools import islice
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
-from operator import attrgetter
 from queue import Queue
 
-from triage.formats import Alert, Unreadable
+from triage.formats import Alert, Unreadable, parcels
 
 Records = Iterator[Alert | Unreadable]
 PARCEL = 250  # records
 AHEAD = 32  # parcels: more than a batch, so that the reader never waits for a write
 LARGE = 4 << 20  # bytes
-ROWS = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Alert, Unreadable)}
 MORE, DONE, FAILED = b"m", b"d", b"f"
 
 
@@ -49,8 +45,7 @@ def _receive(pipe: Connection) -> Records:
             return
         if message.startswith(FAILED):
             raise pickle.loads(message[1:])
-        for readable, row in marshal.loads(memoryview(message)[1:]):
-            yield Alert(*row) if readable else Unreadable(*row)
+        yield from parcels.unpack(memoryview(message)[1:])
 
 
 def _send(records: Records, unused: Connection, pipe: Connection) -> None:
@@ -67,8 +62,8 @@ def _send(records: Records, unused: Connection, pipe: Connection) -> None:
 
     threading.Thread(target=forward, daemon=True).start()
     try:
-        while parcel := [(type(r) is Alert, ROWS[type(r)](r)) for r in islice(records, PARCEL)]:
-            messages.put(message := MORE + marshal.dumps(parcel))
+        while parcel := list(islice(records, PARCEL)):
+            messages.put(message := MORE + parcels.pack(parcel))
             if len(message) > LARGE:
                 messages.join()  # huge records must not pile up in memory
         messages.put(DONE)

@@ -9,7 +9,7 @@ from django.core.management.base import CommandError
 from aisoc import commands
 from aisoc.tenancy.models import Tenant
 from aisoc.tenancy.server import create
-from triage.services import work
+from triage.services import readers, work
 from triage.services.notifications import watchdog
 
 
@@ -34,6 +34,7 @@ class Command(commands.Command):
             raise CommandError(
                 f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
             ) from error
+        readers.enable()
         watchdog.start()
         if not settings.REDIS_URL:
             work.start_threads()

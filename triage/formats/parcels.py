@@ -1,0 +1,42 @@
+"""Records as bytes, to pass between processes. Run as a program, it reads bodies for `aisoc serve`."""
+
+import marshal
+import pickle
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from io import BytesIO
+from operator import attrgetter
+
+from triage.formats.reading import read
+from triage.formats.records import Alert, Options, Unreadable
+
+ROWS = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Alert, Unreadable)}
+MOST_RECORDS = 50_000
+MOST_CHARACTERS = 32 << 20
+
+
+def pack(records: Iterable[Alert | Unreadable]) -> bytes:
+    return marshal.dumps([(type(record) is Alert, ROWS[type(record)](record)) for record in records])
+
+
+def unpack(parcel: bytes | memoryview) -> Iterator[Alert | Unreadable]:
+    for readable, row in marshal.loads(parcel):
+        yield Alert(*row) if readable else Unreadable(*row)
+
+
+def parcel_of(body: bytes, options: Options) -> bytes | None:
+    """None if its records are too many to hold at once."""
+    records, size = [], 0
+    for record in read(BytesIO(body), options):
+        records.append(record)
+        size += len(record.original)
+        if size > MOST_CHARACTERS or len(records) > MOST_RECORDS:
+            return None
+    return pack(records)
+
+
+if __name__ == "__main__":
+    while sys.stdin.buffer.peek(1):  # its input ends when the server does, however it does
+        pickle.dump(parcel_of(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+        sys.stdout.buffer.flush()

@@ -1,0 +1,81 @@
+"""Processes that read posted alerts for `aisoc serve`, whose own threads share one core.
+
+Reading is a third of the work, and the only part that needs no database.
+"""
+
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from queue import Empty, LifoQueue
+from subprocess import PIPE, Popen
+from typing import IO, BinaryIO, cast
+
+from triage import formats
+from triage.formats import Alert, Options, Unreadable, parcels
+
+log = logging.getLogger(__name__)
+
+WORTH_IT = range(20_000, 16 << 20)  # bytes of a body, which may be gzipped
+MOST = 4
+PATIENCE = 1  # seconds to wait for one that is free
+
+
+class Reader:
+    """Its process starts with the first body, and again after a failure."""
+
+    def __init__(self) -> None:
+        self.process: Popen[bytes] | None = None
+
+    def parcel_of(self, body: bytes, options: Options) -> bytes | None:
+        try:
+            self.process = self.process or Popen(
+                [sys.executable, "-P", "-m", parcels.__name__],
+                stdin=PIPE,
+                stdout=PIPE,
+                pipesize=1 << 20,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                process_group=0,  # Ctrl-C is for the server, which lets requests finish
+            )
+            asking, answering = cast("tuple[IO[bytes], IO[bytes]]", (self.process.stdin, self.process.stdout))
+            pickle.dump((body, options), asking)
+            asking.flush()
+            return cast("bytes | None", pickle.load(answering))
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            log.warning("A reading process failed, so the server reads this body itself: %r", error)
+            self.stop()
+            return None
+
+    def stop(self) -> None:
+        if process := self.process:
+            self.process = None
+            with suppress(OSError), process:
+                process.kill()
+
+
+_readers: list[Reader] = []
+_free: LifoQueue[Reader] = LifoQueue()
+
+
+def enable() -> None:
+    """One for each core besides the server's own."""
+    for _ in range(min((os.cpu_count() or 1) - 1, MOST)):
+        _readers.append(reader := Reader())
+        _free.put(reader)
+
+
+def read(stream: BinaryIO, size: int, options: Options) -> Iterator[Alert | Unreadable]:
+    """As `triage.formats.read`, in another process where that pays. `size` may be too high."""
+    if not _readers or size not in WORTH_IT:
+        return formats.read(stream, options)
+    body, parcel = stream.read(), None
+    with suppress(Empty):
+        reader = _free.get(timeout=PATIENCE)
+        try:
+            parcel = reader.parcel_of(body, options)
+        finally:
+            _free.put(reader)
+    return parcels.unpack(parcel) if parcel else formats.read(BytesIO(body), options)
