@@ -31,6 +31,7 @@ DEBUG = env.flag("AISOC_DEBUG", False)
 _EMBEDDED: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",
     "NAME": AISOC_HOME / "aisoc.sqlite3",
+    "CONN_MAX_AGE": 60,  # a new connection parses the whole schema
     "OPTIONS": {
         "timeout": 120,
         # Taking the write lock at BEGIN makes a second writer wait instead of fail.

@@ -1,6 +1,8 @@
 """What an episode remembers of its alerts. Every part is bounded, however many alerts there are."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from triage.engine.signals import SIGNALS, Signal, excerpt, readable, signals_in, tactics_in_title
@@ -60,9 +62,18 @@ class Profile:
         return [value for its_kind, value in self.entities if its_kind == kind]
 
     def known_signals(self, strong: bool) -> list[Signal]:
-        return [signal for signal in SIGNALS if signal.strong == strong and signal.name in self.signals]
+        return _known(self.signals, strong)
 
     def likely_tactics(self, title: str) -> list[str]:
-        """What the payload shows, else what the title says, else the rule's tags, which are broad."""
-        shown = [signal.tactic for signal in self.known_signals(True) or self.known_signals(False)]
-        return list(dict.fromkeys(shown or tactics_in_title(title) or self.tactics))
+        return list(likely_tactics(title, tuple(self.signals), tuple(self.tactics)))
+
+
+def _known(names: Collection[str], strong: bool) -> list[Signal]:
+    return [signal for signal in SIGNALS if signal.strong == strong and signal.name in names] if names else []
+
+
+@lru_cache(4096)
+def likely_tactics(title: str, signals: tuple[str, ...], tags: tuple[str, ...]) -> tuple[str, ...]:
+    """What the payload shows, else what the title says, else the rule's tags, which are broad."""
+    shown = [signal.tactic for signal in _known(signals, True) or _known(signals, False)]
+    return tuple(dict.fromkeys(shown or tactics_in_title(title) or tags))

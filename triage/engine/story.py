@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from triage.engine.profile import Profile
+from triage.engine.profile import likely_tactics
 from triage.engine.words import clip, count, listing
 
 STEPS = {
@@ -33,17 +33,18 @@ class Part:
     strong: bool
     reason: str | None
     gate_rule: str | None
-    profile: Profile
+    signals: tuple[str, ...]
+    tags: tuple[str, ...]  # the tactics that its rule names
+    tactic: str | None = field(init=False)
 
-    @property
-    def tactic(self) -> str | None:
-        """Its one tactic. A rule that lists several says too little to tell a story with."""
-        tactics = self.profile.likely_tactics(self.title)
-        return tactics[0] if tactics and (self.profile.signals or len(tactics) <= 2) else None
+    def __post_init__(self) -> None:
+        # A rule that lists several tactics says too little to tell a story with.
+        tactics = likely_tactics(self.title, self.signals, self.tags)
+        self.tactic = tactics[0] if tactics and (self.signals or len(tactics) <= 2) else None
 
     @property
     def step(self) -> str | None:
-        if "web shell" in self.profile.signals:
+        if "web shell" in self.signals:
             return "a web shell"
         return self.tactic and STEPS.get(self.tactic, self.tactic.replace("-", " "))
 
@@ -97,8 +98,8 @@ def _weight(part: Part) -> tuple[object, ...]:
 def _title(parts: Sequence[Part], lead: Part, hosts: list[str]) -> str:
     where = listing(hosts, 2) if len(hosts) <= 2 else f"{hosts[0]} and {len(hosts) - 1} more hosts"
     telling = [part for part in parts if part.disposition == "escalate"] or parts
-    steps = list(dict.fromkeys(part.step for part in telling if part.step and part.serious))
-    if len(steps) > 1 or (steps and lead.profile.signals and len(parts) > 1):
+    steps = list(dict.fromkeys(part.step for part in telling if part.serious and part.step))
+    if len(steps) > 1 or (steps and lead.signals and len(parts) > 1):
         while len(steps) > MOST_STEPS:
             steps.remove(min(steps, key=lambda step: step in HEADLINES))
         story = f"{', '.join(steps[:-1])}, then {steps[-1]}" if len(steps) > 1 else steps[0]

@@ -6,11 +6,10 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
-from triage.engine.profile import Profile
-from triage.engine.story import Part, tell
+from triage.engine.story import tell
 from triage.engine.words import clip
 from triage.models import Case, Episode, Membership
-from triage.store import sql
+from triage.store import sql, verdicts
 
 # Sent in the transaction that changed a case, with `case`.
 refreshed = Signal()
@@ -83,22 +82,7 @@ def merge(into: Case, other: Case, reason: str) -> None:
 
 
 def refresh(case: Case) -> None:
-    rows = Episode.objects.filter(tenant=case.tenant_id, case=case).values_list(
-        "pk",
-        "rule__title",
-        "host__name",
-        "start",
-        "end",
-        "alert_count",
-        "serious",
-        "disposition",
-        "p_attack",
-        "strong",
-        "investigation__reason",
-        "investigation__gate_rule",
-        "profile",
-    )
-    parts = [Part(*row[:-1], Profile(**row[-1])) for row in rows]
+    parts = verdicts.of_case(case.tenant_id, case.pk)
     summary: dict[str, object] = {
         "episode_count": len(parts),
         "alert_count": sum(part.alerts for part in parts),

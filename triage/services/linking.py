@@ -1,8 +1,11 @@
 """Decides which episodes need a place in a case, and stores where they went."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
+
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.investigation import Finding
@@ -13,9 +16,11 @@ from triage.engine.words import DAY
 from triage.evidence.subject import Subject
 from triage.models import Case, Episode, HostAlias, Membership
 from triage.services import cases, hubs
+from triage.store import sql
 from triage.store.grouping import Cause
 
 RANK = {"": 0, "dismiss": 0, "review": 1, "escalate": 2}
+MOST_ALIKE = 200  # episodes of one case on one host
 IN_DIGEST = "Failed attempts from the internet on an exposed host."
 
 
@@ -23,7 +28,7 @@ def place(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> None:
     """Call it under the tenant's lock, once the episodes carry their new verdicts."""
     concerned = [(s, f) for s, f in pairs if f.decision.disposition != "dismiss" or s.case_id]
     if concerned:
-        placer = Placer(tenant, [subject for subject, _ in concerned])
+        placer = Placer(tenant, concerned)
         for subject, finding in concerned:
             placer.place(subject, finding)
         placer.store()
@@ -38,8 +43,31 @@ def is_serious(subject: Subject, finding: Finding) -> bool:
     )
 
 
+def _causes(finding: Finding) -> list[int]:
+    """The episodes for whose sake it was kept."""
+    facts = (entry.data.get("facts", {}) for entry in finding.ledger if entry.marks)
+    return [fact["episode"] for fact in facts if "episode" in fact]
+
+
+def _bearing_on(members: QuerySet[Episode], pairs: Sequence[tuple[Subject, Finding]]) -> QuerySet[Episode]:
+    """Of a flood, only its latest episodes and those that the batch names, or each batch would be slower."""
+    if not members[MOST_ALIKE : MOST_ALIKE + 1].exists():
+        return members
+    named = {pk for subject, finding in pairs for pk in (subject.id, *_causes(finding))}
+    actors = {value for subject, _ in pairs for _, value in subject.profile.entities}
+    seen: Counter[tuple[object, ...]] = Counter()
+    chosen = []
+    for row in members.order_by("-end", "-pk").values_list("pk", "actor", "case", "host", "serious"):
+        seen[row[2:]] += 1
+        if seen[row[2:]] <= MOST_ALIKE or row[0] in named or row[1] in actors:
+            chosen.append(row[0])
+    among, ids = sql.among(chosen)
+    return Episode.objects.filter(RawSQL(f"triage_episode.id {among}", [ids], BooleanField()))
+
+
 class Placer:
-    def __init__(self, tenant: Tenant, subjects: Sequence[Subject]) -> None:
+    def __init__(self, tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> None:
+        subjects = [subject for subject, _ in pairs]
         self.tenant = tenant
         self.own = cache(self._own)
         self.digest = cache(self._digest)
@@ -55,7 +83,7 @@ class Placer:
         columns = ("pk", "host", "host__name", "rule", "actor", "start", "end", "serious", "case", "profile")
         kept = [
             Kept(*row[:-1], linking_entities(Profile(**row[-1]), self.own(row[1])))  # type: ignore[call-arg]
-            for row in members.order_by("end", "pk").values_list(*columns)
+            for row in _bearing_on(members, pairs).order_by("end", "pk").values_list(*columns)
         ]
         resolved = set(near.filter(status=Case.Status.RESOLVED).values_list("pk", flat=True))
         arranged = Membership.objects.filter(
@@ -83,11 +111,9 @@ class Placer:
             s = subject
             entities = linking_entities(s.profile, self.own(s.host_id))
             was = None if case in self.digests else case
-            facts = (entry.data.get("facts", {}) for entry in finding.ledger if entry.marks)
-            causes = [fact["episode"] for fact in facts if "episode" in fact]
             linker.add(
                 Kept(s.id, s.host_id, s.host, s.rule_id, s.actor, s.start, s.end, serious, was, entities),
-                causes,
+                _causes(finding),
             )
 
     def _changed(self, subject: Subject, finding: Finding, known: Kept | None, serious: bool) -> bool:

@@ -9,6 +9,7 @@ from triage.engine.profile import MOST_TECHNIQUES, Profile
 from triage.engine.shapes import shape
 from triage.engine.signals import INSTRUCTION
 from triage.engine.words import DAY, HOUR, MINUTE, clip
+from triage.formats.limits import MAX_COMMAND, MAX_TEXT
 from triage.formats.network import is_internal
 from triage.formats.records import SEVERITIES, Alert
 
@@ -29,6 +30,11 @@ def actor_of(alert: Alert) -> str:
         and not is_internal(source)
     )
     return ((source if guessed else alert.actor) or "").lower()[:255]
+
+
+def _was_cut(alert: Alert) -> bool:
+    longest = max(len(alert.command_line or ""), len(alert.target or ""))
+    return longest >= MAX_COMMAND or len(alert.message or "") >= MAX_TEXT
 
 
 class Cause(StrEnum):
@@ -111,6 +117,8 @@ class Run:
             self._named = named
             self._name(alert)
         self._unscanned.append(alert.original)
+        if len(alert.original) > MAX_TEXT and _was_cut(alert):  # or padding would hide a signal
+            self._texts.append(alert.original)
 
     def finish(self) -> None:
         """Scans what was added in one pass, which costs far less than one an alert."""

@@ -10,6 +10,7 @@ from triage.engine.profile import Profile
 from triage.store import sql
 
 MOST_MENTIONS = 1000
+CLOCK_WAS_SET = 978_307_200  # 2001: a device that has lost the time begins at 1970 or 2000
 
 
 class Escalation(NamedTuple):
@@ -63,9 +64,9 @@ def episodes(tenant_id: int, ids: Iterable[int]) -> list[sql.Row]:
 
 
 def first_time(tenant_id: int) -> float | None:
-    return sql.rows(
-        "SELECT min(first_seen) FROM triage_sighting WHERE tenant_id = %s AND shape = 0", tenant_id
-    )[0][0]
+    statement = """SELECT min(first_seen) FROM triage_sighting
+        WHERE tenant_id = %s AND shape = 0 AND first_seen > %s"""
+    return sql.rows(statement, tenant_id, CLOCK_WAS_SET)[0][0]
 
 
 def latest_time(tenant_id: int) -> float | None:

@@ -1,8 +1,11 @@
-"""Writes a batch of counted verdicts."""
+"""Writes a batch of counted verdicts, and reads a case's."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import orjson
+
 from triage.engine.investigation import Finding
+from triage.engine.story import Part
 from triage.store import sql
 
 
@@ -42,3 +45,17 @@ def count_finished(episode_ids: Iterable[int]) -> None:
     """Call it in the transaction that finishes an investigation of each."""
     among, ids = sql.among(episode_ids)
     sql.each(f"UPDATE triage_episode SET finished = finished + 1 WHERE id {among}", [(ids,)])
+
+
+def of_case(tenant_id: int, case_id: int) -> list[Part]:
+    """Read after every batch that touches the case, to which a flood may bring 100,000 episodes."""
+    statement = """SELECT e.id, r.title, h.name, e.start, e."end", e.alert_count, e.serious, e.disposition,
+        e.p_attack, e.strong, i.reason, i.gate_rule, CAST(e.profile AS text) FROM triage_episode e
+        JOIN triage_rule r ON r.id = e.rule_id JOIN triage_host h ON h.id = e.host_id
+        LEFT JOIN triage_investigation i ON i.id = e.investigation_id
+        WHERE e.case_id = %s AND e.tenant_id + 0 = %s"""
+    parts = []
+    for *columns, text in sql.rows(statement, case_id, tenant_id):
+        profile = orjson.loads(text)
+        parts.append(Part(*columns, tuple(profile.get("signals", ())), tuple(profile.get("tactics", ()))))  # type: ignore[call-arg]
+    return parts

@@ -1,12 +1,14 @@
+import json
 import random
 from dataclasses import replace
+from io import BytesIO
 from itertools import pairwise
 
 import pytest
 
 from tests.intrusion import NOON, SHELL, alert
-from tests.verdicts import HOUR, flood, judged, minor
-from triage.formats import Unreadable
+from tests.verdicts import HOUR, flood, judged, minor, probe
+from triage.formats import Unreadable, read
 from triage.models import Episode, Host, RejectedRecord, StoredAlert
 from triage.services import ingest as service
 from triage.services import investigate
@@ -136,3 +138,28 @@ def test_text_that_grows_or_turns_into_nul_when_read_is_stored(tenant):
 def test_a_new_address_in_an_episode_gets_another_look(tenant):
     judged(tenant, minor("Rule", "a", dest_ip="192.0.2.1"))
     assert judged(tenant, minor("Rule", "a", 0.01, dest_ip="192.0.2.2")).investigations.count() == 2
+
+
+@pytest.mark.parametrize("field", ["full_log", "command", "url"])
+def test_padding_does_not_hide_a_signal(tenant, field):
+    padded = {field: "a " * 40_000 + SHELL}
+    record = {
+        "timestamp": "2026-03-10T12:00:00Z",
+        "rule": {"description": "Rule", "level": 3},
+        "data": padded,
+    }
+    ingest(tenant, read(BytesIO(json.dumps(record | padded).encode())), "feed")
+    assert list(Episode.objects.get().profile["signals"]) == ["reverse shell"]
+
+
+def test_two_alerts_do_not_make_a_signal_between_them(tenant):
+    halves = [
+        minor("Rule", "a", message="certutil -hashfile x"),
+        minor("Rule", "a", 0.01, message="x -decode y"),
+    ]
+    assert "signals" not in judged(tenant, *halves).profile
+
+
+def test_a_clock_that_was_never_set_is_no_history(tenant):
+    episode = judged(tenant, alert("Booted", "switch", 60 - NOON), minor("Rule", "a"))
+    assert probe(episode, "history").data["outcome"] == "no_history"

@@ -3,7 +3,7 @@ import pytest
 from tests.intrusion import SHELL, alert, triage
 from tests.verdicts import HOUR, habit, judged, minor
 from triage.models import Case, Membership
-from triage.services import cases, casework
+from triage.services import cases, casework, linking
 
 
 def shell(host, hours=0.0, rule=None, **fields):
@@ -90,3 +90,14 @@ def test_an_automatic_merge_keeps_the_assignee_and_the_comments(tenant, caller_a
     triage(tenant, shell("b", 2, user="deploy"))
     first.refresh_from_db()
     assert (first.assignee, first.actions.get().text) == (analyst.user, "Looking at it.")
+
+
+def test_of_a_flood_only_the_latest_and_the_named_are_read_and_it_stays_one_case(tenant, monkeypatch):
+    monkeypatch.setattr(linking, "MOST_ALIKE", 3)
+    sources = [{"src_ip": f"10.0.0.{n}", "actor": f"10.0.0.{n}"} for n in range(1, 31)]
+    triage(tenant, *(shell("a", n / HOUR, **source) for n, source in enumerate(sources)))
+    read = []
+    monkeypatch.setattr(linking, "Kept", lambda *row, real=linking.Kept: read.append(row[4]) or real(*row))
+    episode = judged(tenant, shell("b", 1, **sources[0]))
+    assert set(read) == {"10.0.0.1", "10.0.0.28", "10.0.0.29", "10.0.0.30"}
+    assert (queue(tenant), episode.case.episode_count) == ([["a", "b"]], 31)

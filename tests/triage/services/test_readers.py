@@ -1,0 +1,54 @@
+import gzip
+from io import BytesIO
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from triage import formats
+from triage.formats import Options, parcels
+from triage.services import readers
+
+BODY = b"time,rule,host\n" + b"2026-03-10 12:00:00,Rule \xe2\x98\x83,web-01\n" * 1000 + b"never,Rule,web-01\n"
+OPTIONS = Options(timezone=ZoneInfo("Asia/Tokyo"))
+
+
+@pytest.fixture
+def reader(monkeypatch):
+    monkeypatch.setattr(readers, "_readers", [])
+    monkeypatch.setattr(readers, "_free", readers.LifoQueue())
+    monkeypatch.setattr(readers.os, "cpu_count", lambda: 2)
+    readers.enable()
+    (only,) = readers._readers
+    yield only
+    only.stop()
+
+
+def read(body=BODY):
+    return list(readers.read(BytesIO(body), len(BODY), OPTIONS))
+
+
+def test_another_process_gives_the_same_records(reader, monkeypatch):
+    expected = list(formats.read(BytesIO(BODY), OPTIONS))
+    monkeypatch.setattr(formats, "read", None)
+    assert read() == read(gzip.compress(BODY)) == expected
+    assert isinstance(expected[-1], formats.Unreadable)
+
+
+def test_a_reader_that_dies_loses_nothing_and_is_replaced(reader):
+    expected, first = read(), reader.process
+    first.kill()
+    assert read() == read() == expected
+    assert reader.process.pid != first.pid
+
+
+def test_a_reader_ends_with_its_server(reader):
+    read()
+    reader.process.stdin.close()
+    assert reader.process.wait(30) == 0
+
+
+def test_a_body_that_unpacks_to_too_much_is_read_as_a_stream(reader):
+    rows = parcels.MOST_RECORDS + 1
+    body = gzip.compress(b"time,rule\n" + b"2026-03-10 12:00:00,Rule\n" * rows)
+    assert reader.parcel_of(body, OPTIONS) is None
+    assert len(read(body)) == rows
