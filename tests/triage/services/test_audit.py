@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection, transaction
@@ -9,6 +11,7 @@ from tests.verdicts import judged, minor
 from triage.engine.ledger import Ledger
 from triage.evidence import history
 from triage.models import Episode, Investigation, LedgerEntry
+from triage.services import audit as service
 from triage.services import debates
 from triage.services.audit import audit
 from triage.services.investigate import investigate_all, make_due
@@ -144,6 +147,25 @@ def test_every_other_change_by_hand_fails_too(tenant, rows):
             assert fault in "\n".join(audit(tenant).faults), statements
             transaction.set_rollback(True)
     assert audit(tenant).faults == []
+
+
+def test_work_that_goes_on_meanwhile_is_not_taken_for_tampering(transactional_db, tenant, monkeypatch):
+    intrusion(tenant)
+    batches = service._batches
+
+    def investigate_elsewhere():
+        make_due(Episode.objects.all(), "a test asked")
+        investigate_all(tenant)
+        connection.close()
+
+    def interrupted(rows):
+        for batch in batches(rows):
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(investigate_elsewhere).result()
+            yield batch
+
+    monkeypatch.setattr(service, "_batches", interrupted)
+    assert (audit(tenant), Investigation.objects.count()) == (service.Audit(investigations=2), 6)
 
 
 def test_the_command_can_check_every_tenant(tenant, other_tenant, capsys):
