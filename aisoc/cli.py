@@ -84,7 +84,7 @@ def _overview() -> str:
     lines = ["usage: aisoc COMMAND [--tenant NAME] ...", ""]
     for name, app in _own_commands().items():
         summary = load_command_class(app, name).help.strip().partition("\n")[0]
-        lines.append(f"  {name:<10} {summary}")
+        lines.append(f"  {name:<12} {summary}")
     lines += ["", "`aisoc help COMMAND` tells more. Django's own commands, such as `check`, work too."]
     return "\n".join(lines)
 

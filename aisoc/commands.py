@@ -1,6 +1,8 @@
 """What every subcommand shares: `--tenant`, a migrated database, and the exit statuses."""
 
-from argparse import ArgumentParser
+import sys
+from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
@@ -23,8 +25,12 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def add_tenant_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--tenant", default="default", help="the tenant's name; made on first use")
+def add_tenant_option(parser: ArgumentParser, actions: Iterable[ArgumentParser] = ()) -> None:
+    """With the parsers of a command's actions, it may stand before the action or after it."""
+    about = "the tenant's name; made on first use"
+    parser.add_argument("--tenant", default="default", help=about)
+    for action in actions:
+        action.add_argument("--tenant", default=SUPPRESS, help=about)
 
 
 class Command(BaseCommand):
@@ -38,6 +44,15 @@ class Command(BaseCommand):
         "--no-color",
         "--force-color",
     }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except CommandError as error:
+            if not getattr(self, "_called_from_command_line", False):
+                raise
+            self.stderr.write(f"aisoc: {error}")  # Django would begin with the name of its class
+            sys.exit(error.returncode)
 
     def tenant(self, options: dict[str, Any]) -> Tenant:
         ensure_migrated()

@@ -15,10 +15,6 @@ def _pending() -> list[Migration]:
     return [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
 
 
-def pending_migrations() -> list[str]:
-    return [str(migration) for migration in _pending()]
-
-
 def ensure_migrated() -> None:
     if _pending():
         with lock("migrate"):

@@ -1,4 +1,4 @@
-"""Settings, one module a subject. Each reads the environment; docs/settings.md lists the variables."""
+"""Settings, one module a subject. Each reads the environment; the docs list the variables by subject."""
 
 from aisoc.settings.base import *  # noqa: F403
 from aisoc.settings.connections import *  # noqa: F403

@@ -36,7 +36,9 @@ _EMBEDDED: dict[str, Any] = {
         "timeout": 120,
         # Taking the write lock at BEGIN makes a second writer wait instead of fail.
         "transaction_mode": "IMMEDIATE",
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000",
+        # The size limit gives back the room that the log takes during a long backup.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000; "
+        "PRAGMA journal_size_limit=64000000",
     },
 }
 _URL = env.text("DATABASE_URL")

@@ -15,3 +15,8 @@ def log_change(caller: Caller, action: str, target: object, **detail: Any) -> No
     Change.objects.create(
         tenant=caller.tenant, who=caller.name, action=action, target=str(target), detail=detail
     )
+
+
+def lock_knowledge(tenant: Tenant) -> None:
+    """One writer of runbooks and skills at a time. `no_key` lets alerts go in meanwhile."""
+    Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)

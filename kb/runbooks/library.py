@@ -16,7 +16,7 @@ from django.utils.text import slugify
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Tenant
-from aisoc.tenancy.services import log_change
+from aisoc.tenancy.services import lock_knowledge, log_change
 from kb.models.runbooks import Chunk, Document, Kind, Version
 from kb.runbooks import files, readers, retrieval
 from kb.runbooks.chunking import outline
@@ -114,7 +114,7 @@ def save(
     path = path or f"{slugify(title, allow_unicode=True) or 'untitled'}.md"
     indexed = index(title, name, parts)
     with transaction.atomic():
-        _lock(caller.tenant)
+        lock_knowledge(caller.tenant)
         document = document or _document_for(caller.tenant, path, title, taken)
         if document.pk is None:
             document.source, document.path = PurePosixPath(path).name[-255:], path
@@ -153,14 +153,9 @@ def restore(caller: Caller, version: Version) -> Outcome:
 @transaction.atomic
 def remove(caller: Caller, document: Document) -> None:
     """Takes a document out of search and triage. Its versions stay, for the verdicts that cite them."""
-    _lock(caller.tenant)
+    lock_knowledge(caller.tenant)
     if document.versions.filter(retired_at=None).update(retired_at=timezone.now()):
         log_change(caller, "document.remove", document.source, document=document.pk)
-
-
-def _lock(tenant: Tenant) -> None:
-    """One writer at a time. `no_key` lets other rows that point at the tenant go in meanwhile."""
-    Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
 
 
 def _document_for(tenant: Tenant, path: str, title: str, taken: Collection[int]) -> Document:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role, Tenant
-from aisoc.tenancy.services import log_change
+from aisoc.tenancy.services import lock_knowledge, log_change
 from kb.models.skills import Skill, SkillVersion
 from kb.skills.definition import Definition, Invalid, stored
 
@@ -36,7 +36,7 @@ def named(tenant: Tenant, name: str) -> Skill | None:
 def save(caller: Caller, definition: Definition, skill: Skill | None = None) -> SkillVersion:
     """Makes a draft, unless nothing changed. An active version goes on serving."""
     caller.require(Role.LEAD)
-    lock(caller.tenant)
+    lock_knowledge(caller.tenant)
     if named(caller.tenant, definition.name) not in (None, skill):
         raise Invalid({"name": "another skill has this name"})
     last = latest(skill) if skill else None
@@ -65,7 +65,7 @@ def save_all(caller: Caller, definitions: list[Definition]) -> list[SkillVersion
 @transaction.atomic
 def retire(caller: Caller, version: SkillVersion) -> None:
     caller.require(Role.LEAD)
-    lock(caller.tenant)
+    lock_knowledge(caller.tenant)
     if withdraw(SkillVersion.objects.filter(tenant=caller.tenant, pk=version.pk)):
         log_change(caller, "skill.retire", version)
     version.refresh_from_db()
@@ -73,8 +73,3 @@ def retire(caller: Caller, version: SkillVersion) -> None:
 
 def withdraw(versions: QuerySet[SkillVersion], at: datetime | None = None) -> int:
     return versions.filter(retired_at=None).update(status=Status.RETIRED, retired_at=at or timezone.now())
-
-
-def lock(tenant: Tenant) -> None:
-    """One writer of a tenant's skills at a time."""
-    Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)

@@ -1,9 +1,12 @@
 import os
 import subprocess
 import sys
+from argparse import SUPPRESS
 
 import pytest
+from django.core.management import load_command_class
 
+from aisoc.cli import _own_commands
 from tests.processes import Installation, free_port
 
 
@@ -32,8 +35,17 @@ def test_help_lists_the_products_commands_and_not_djangos(bare):
 )
 def test_a_wrong_call_gets_one_line(bare, arguments, settings, status, words):
     [line] = bare.run(*arguments, status=status, **settings).stderr.splitlines()
-    assert words in line
+    assert line.startswith("aisoc: ") and words in line
     assert "hunter2" not in line
+
+
+@pytest.mark.parametrize(("name", "app"), _own_commands().items())
+def test_every_command_takes_a_tenant_before_or_after_its_action(name, app):
+    parser = load_command_class(app, name).create_parser("aisoc", name)
+    assert parser.get_default("tenant") == ("sample" if name == "sample" else "default")
+    for group in parser._subparsers._group_actions if parser._subparsers else ():
+        for action in group.choices.values():
+            assert action._option_string_actions["--tenant"].default == SUPPRESS
 
 
 def test_an_unreachable_database_gets_one_line(bare):

@@ -74,8 +74,3 @@ class Ledger:
     def citations(self) -> list[dict[str, Any]]:
         """The runbook chunks that were given: marker, document_id, title, chunk and chunk_id."""
         return [chunk for entry in self.of("context") for chunk in entry.data.get("chunks", [])]
-
-    def citable(self) -> list[str]:
-        """The ids and markers that a role may cite: evidence, never another role's opinion."""
-        evidence = [entry.id for entry in self.entries if entry.kind in ("probe", "context")]
-        return evidence + [chunk["marker"] for chunk in self.citations()]

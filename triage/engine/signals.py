@@ -163,7 +163,6 @@ SIGNALS = (
     ),
     Signal("script injection", "initial-access", False, r"<script\b|\bonerror ?=|javascript:alert"),
 )
-BY_NAME = {signal.name: signal for signal in SIGNALS}
 INSTRUCTION = "instruction to a model"  # found by kb.containment, and kept beside the signals
 
 # For rules that name no tactic: what the words of a title suggest.

@@ -36,7 +36,15 @@ def parcel_of(body: bytes, options: Options) -> bytes | None:
     return pack(records)
 
 
-if __name__ == "__main__":
-    while sys.stdin.buffer.peek(1):  # its input ends when the server does, however it does
-        pickle.dump(parcel_of(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+def _answer() -> None:
+    while True:
+        try:
+            body, options = pickle.load(sys.stdin.buffer)
+        except EOFError:  # the server has ended, in whatever way
+            return
+        pickle.dump(parcel_of(body, options), sys.stdout.buffer)
         sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _answer()

@@ -49,10 +49,6 @@ def without_backfill(episodes: QuerySet[Episode]) -> QuerySet[Episode]:
     return episodes.filter(~Exists(holding))
 
 
-def is_backfilled(episode: Episode) -> bool:
-    return not without_backfill(Episode.objects.filter(tenant=episode.tenant_id, pk=episode.pk)).exists()
-
-
 def is_backfilled_case(case: Case) -> bool:
     """Whether it holds only backfilled episodes. One live episode makes it news."""
     members = Episode.objects.filter(tenant=case.tenant_id, case=case)

@@ -34,7 +34,7 @@ class PemField(forms.CharField):
 
 
 class ConnectionForm(forms.ModelForm):
-    """For a model with a name, unique in its tenant, and a CA."""
+    """For a model with a name, unique in its tenant, a URL and a CA."""
 
     ca = PemField(
         label="CA certificate",
@@ -62,6 +62,12 @@ class ConnectionForm(forms.ModelForm):
         if type(row).objects.filter(tenant=row.tenant_id, name=name).exclude(pk=row.pk).exists():
             raise forms.ValidationError("That name is in use.")
         return name
+
+    def clean_url(self) -> str:
+        if url := self.cleaned_data["url"]:
+            with refusals():
+                outbound.check_url(url)
+        return url
 
     def clean_ca(self) -> str:
         if ca := self.cleaned_data["ca"]:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 
 from triage.engine.words import listing
+from triage.formats.times import iso
 from triage.models import Case, Feedback, Membership
 from triage.models.casework import CaseAction
 from triage.services import story
@@ -183,4 +183,4 @@ def _code(untrusted: str) -> str:
 
 
 def _iso(instant: float) -> str:
-    return datetime.fromtimestamp(instant, UTC).isoformat("T", "seconds").replace("+00:00", "Z")
+    return iso(int(instant))

@@ -8,13 +8,13 @@ from django import forms
 from django.db import transaction
 from django.utils import timezone
 
-from aisoc import credentials, outbound
+from aisoc import credentials
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.services import log_change
 from triage.engine.executor import PermanentFailure
 from triage.evidence.outside.probes import objection
 from triage.models.mcp import McpServer
-from triage.services.connecting import ConnectionForm, SecretField, refusals
+from triage.services.connecting import ConnectionForm, SecretField
 from triage.services.feedback import Refused
 
 MOST_CHOSEN = 8  # each takes room in every prompt
@@ -37,12 +37,6 @@ class McpServerForm(ConnectionForm):
         if self.instance.pk:
             self.fields["url"].help_text = "Leave it empty to keep the stored one."
             self.fields["token"].help_text = "Kept if left empty, unless the URL or the CA changes."
-
-    def clean_url(self) -> str:
-        if url := self.cleaned_data["url"]:
-            with refusals():
-                outbound.check_url(url)
-        return url
 
     def clean_token(self) -> str:
         token = self.cleaned_data["token"]

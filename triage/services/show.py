@@ -1,9 +1,9 @@
 """An investigation as JSON."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from triage.engine.audit import tables_hash
+from triage.formats.times import iso
 from triage.models import Investigation
 from triage.store import ledgers
 
@@ -23,15 +23,11 @@ def describe(investigation: Investigation) -> dict[str, Any]:
         "model": investigation.model or None,
         "tokens": investigation.tokens,
         "tables": tables_hash(ledger),
-        "evidence_as_of": _iso(datetime.fromtimestamp(investigation.evidence_as_of, UTC)),
-        "knowledge_as_of": _iso(investigation.knowledge_as_of),
+        "evidence_as_of": iso(investigation.evidence_as_of),
+        "knowledge_as_of": iso(investigation.knowledge_as_of.timestamp()),
         "ledger": [entry.as_json() for entry in ledger],
         "citations": [chunk | {"document_id": str(chunk["document_id"])} for chunk in ledger.citations()],
         "runbooks_refused_for_injection": sum(
             e.data.get("refused", 0) for e in ledger if e.role == "runbooks"
         ),
     }
-
-
-def _iso(instant: datetime) -> str:
-    return instant.isoformat().replace("+00:00", "Z")

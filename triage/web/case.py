@@ -1,6 +1,5 @@
 """A case's page, and what an analyst does there."""
 
-import orjson
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
@@ -23,7 +22,7 @@ from triage.services.feedback import MOST_NOTE, Refused
 from triage.services.graph import case_graph
 from triage.services.similar import similar_cases
 from triage.services.story import tell
-from triage.web import timeline
+from triage.web import documents, timeline
 from triage.web.argument import Argument
 from triage.web.feedback import panel
 from triage.web.selection import SelectionForm
@@ -126,14 +125,7 @@ def download(request: HttpRequest, caller: Caller, pk: str, ending: str) -> Http
     surrogates = "surrogates" in request.GET
     document = export.as_json(caller.access(Case, pk), surrogates)
     log_change(caller, "case.export", f"case {pk}", surrogates=surrogates)
-    headers = {
-        "Content-Disposition": f'attachment; filename="case-{pk}{"-surrogates" * surrogates}.{ending}"'
-    }
-    if ending == "json":
-        return HttpResponse(
-            orjson.dumps(document, option=orjson.OPT_INDENT_2), "application/json", headers=headers
-        )
-    return HttpResponse(export.as_markdown(document), "text/markdown; charset=utf-8", headers=headers)
+    return documents.download(f"case-{pk}{'-surrogates' * surrogates}", ending, document, export.as_markdown)
 
 
 urlpatterns = [

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-import orjson
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -14,6 +13,7 @@ from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
 from triage.evaluation.replay import export, requests
 from triage.models.evaluations import Replay
+from triage.web import documents
 
 
 class ReplayForm(forms.Form):
@@ -72,12 +72,7 @@ def download(request: HttpRequest, caller: Caller, pk: int, suffix: str) -> Http
     found = caller.access(Replay, pk).report
     if found is None:
         raise Http404("This replay has no report.")
-    headers = {"Content-Disposition": f'attachment; filename="replay-{pk}.{suffix}"'}
-    if suffix == "json":
-        return HttpResponse(
-            orjson.dumps(found, option=orjson.OPT_INDENT_2), "application/json", headers=headers
-        )
-    return HttpResponse(export.markdown(found), "text/markdown; charset=utf-8", headers=headers)
+    return documents.download(f"replay-{pk}", suffix, found, export.markdown)
 
 
 urlpatterns = [

@@ -19,14 +19,10 @@ class Command(Base):
     help = "Ingest and search runbooks."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add_tenant_option(parser)
         actions = parser.add_subparsers(dest="action", required=True)
 
         def action(name: str, summary: str) -> ArgumentParser:
-            inner = actions.add_parser(name, help=summary, description=summary)
-            # Its own name, or its default would override a --tenant given before the action.
-            inner.add_argument("--tenant", dest="inner_tenant", metavar="TENANT", help="the tenant's name")
-            return inner
+            return actions.add_parser(name, help=summary, description=summary)
 
         ingest = action("ingest", "Ingest documents, folders or zips. A changed file becomes a new version.")
         ingest.add_argument("paths", nargs="+", metavar="PATH")
@@ -41,9 +37,10 @@ class Command(Base):
         action("refused", "List the chunks that triage refuses.").add_argument("--json", action="store_true")
         remove = action("remove", "Take a document out of use. Its citations still open.")
         remove.add_argument("document", metavar="DOCUMENT_ID")
+        add_tenant_option(parser, actions.choices.values())
 
     def handle(self, *args: Any, **options: Any) -> None:
-        caller = Caller.operator(self.tenant({"tenant": options["inner_tenant"] or options["tenant"]}))
+        caller = Caller.operator(self.tenant(options))
         getattr(self, f"_{options['action']}")(caller, options)
 
     def _ingest(self, caller: Caller, options: dict[str, Any]) -> None:

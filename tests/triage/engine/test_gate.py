@@ -77,7 +77,7 @@ STANCES = st.sampled_from(["attack", "benign", "undecided"])
 def test_no_ledger_is_dismissed_in_doubt(marks, failed, paused, stance, models, p):
     ledger = ledger_of(*sorted(marks), failed=failed, paused=paused)
     counted = gate.decide(ledger.entries, stance, p, 1 - p)
-    verdict = ledger.append("verdict", "judge", "", stance=models, cites=ledger.citable())
+    verdict = ledger.append("verdict", "judge", "", stance=models, cites=[entry.id for entry in ledger])
     for authority in Authority:
         if gate.weigh(counted, ledger.entries, verdict, authority).disposition == "dismiss":
             assert counted.disposition == "dismiss" or authority == Authority.GRANT

@@ -37,7 +37,7 @@ def trial(chance):
     stance, models = chance.choices(STANCES, k=2)
     p = chance.choice([0, 0.01, 0.19, 0.21, 0.79, 0.8, 1, chance.random()])
     counted = gate.decide(ledger.entries, stance, p, 1 - p)
-    verdict = ledger.append("verdict", "judge", "", stance=models, cites=ledger.citable())
+    verdict = ledger.append("verdict", "judge", "", stance=models, cites=[entry.id for entry in ledger])
     weighed = {one: gate.weigh(counted, ledger.entries, verdict, one).disposition for one in Authority}
     return Trial(set(facts), stance, p, counted.disposition, models, weighed)
 

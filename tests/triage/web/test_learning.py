@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from kb.models import Statement
 from tests.teaching import ATTACK, BENIGN, DRILL, happen, rule_of
 from triage.models import Episode, Feedback
-from triage.services.backfill import is_backfilled
+from triage.services.backfill import without_backfill
 from triage.services.feedback import judge_episode
 from triage.services.investigate import investigate_all
 
@@ -71,7 +71,7 @@ def test_a_lead_backfills_and_clears_the_baseline(page_as, tenant):
     )
     page.get_by_role("button", name="Backfill").click()
     page.get_by_text("Backfilled 1 alert").wait_for()
-    assert is_backfilled(Episode.objects.latest("pk"))
+    assert Episode.objects.latest("pk") not in without_backfill(Episode.objects.all())
     page.get_by_label("Every group without a caution").check()
     expect(page.get_by_label("Admin tool ran")).not_to_be_checked()  # the sensor rates it critical
     page.get_by_label("Admin tool ran").check()

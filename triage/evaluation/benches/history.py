@@ -58,7 +58,7 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
     return figures
 
 
-def costs(tenant: Tenant, since: float) -> dict[str, dict[str, float]]:
+def costs(tenant: Tenant, since: float) -> dict[str, dict[str, int]]:
     """Each probe's mean cost for one episode: in time, and in steps of SQLite's machine, which are exact."""
     ids = list(
         Episode.objects.filter(tenant=tenant, start__gte=since).order_by("pk").values_list("pk", flat=True)

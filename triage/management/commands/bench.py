@@ -24,8 +24,8 @@ class Command(commands.Command):
             about = module.__doc__ or ""
             bench = benches.add_parser(name, help=about.partition("\n")[0], description=about)
             bench.add_argument("--json", action="store_true", help="print the figures on one line")
-            commands.add_tenant_option(bench)
             module.add_arguments(bench)
+        commands.add_tenant_option(parser, benches.choices.values())
 
     def handle(self, **options: Any) -> None:
         try:

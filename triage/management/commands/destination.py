@@ -42,8 +42,7 @@ class Command(commands.Command):
             "remove": "remove it with its messages",
         }.items():
             actions.add_parser(action, help=about).add_argument("name")
-        for each in actions.choices.values():
-            commands.add_tenant_option(each)
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, *, action: str, **options: Any) -> None:
         caller = Caller.operator(self.tenant(options))

@@ -24,7 +24,7 @@ class Command(commands.Command):
         listing = actions.add_parser("list", help="print each record as a JSON line")
         for action in (importing, listing):
             action.add_argument("kind", choices=KINDS)
-            commands.add_tenant_option(action)
+        commands.add_tenant_option(parser, actions.choices.values())
         importing.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
         importing.add_argument("--known-at", metavar="TIME", help="since when a replay may use them (now)")
         add_reader_options(importing)

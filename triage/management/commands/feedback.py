@@ -25,8 +25,7 @@ class Command(commands.Command):
         add.add_argument("--note", default="")
         retract = actions.add_parser("retract", help="withdraw verdicts with their priors, memory and counts")
         retract.add_argument("ids", nargs="+", metavar="FEEDBACK")
-        for action in (add, retract):
-            commands.add_tenant_option(action)
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, **options: Any) -> None:
         caller = Caller.operator(self.tenant(options))

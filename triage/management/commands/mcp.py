@@ -28,8 +28,7 @@ class Command(commands.Command):
         choose.add_argument("name")
         choose.add_argument("tools", nargs="*")
         actions.add_parser("remove", help="remove a server").add_argument("name")
-        for each in actions.choices.values():
-            commands.add_tenant_option(each)
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, *, action: str, **options: Any) -> None:
         caller = Caller.operator(self.tenant(options))

@@ -37,8 +37,7 @@ class Command(commands.Command):
         edit.add_argument("--last-day", type=date.fromisoformat, metavar="YYYY-MM-DD", help="in UTC")
         for name, (_, about) in VERDICTS.items():
             actions.add_parser(name, help=about)
-        for action in actions.choices.values():
-            commands.add_tenant_option(action)
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, **options: Any) -> None:
         tenant, action = self.tenant(options), options["action"]

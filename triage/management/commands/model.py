@@ -39,8 +39,7 @@ class Command(commands.Command):
             name: subparsers.add_parser(name, help=about, description=about)
             for name, about in ACTIONS.items()
         }
-        for action in actions.values():
-            commands.add_tenant_option(action)
+        commands.add_tenant_option(parser, actions.values())
         check = actions["check"]
         source = check.add_mutually_exclusive_group()
         source.add_argument("file", nargs="?", type=Path, metavar="FILE", help="labelled alerts")

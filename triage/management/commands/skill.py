@@ -18,14 +18,10 @@ class Command(commands.Command):
     help = "Import, export, backtest, activate and retire skills."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        commands.add_tenant_option(parser)
         actions = parser.add_subparsers(dest="action", required=True)
 
         def action(name: str, summary: str) -> ArgumentParser:
-            inner = actions.add_parser(name, help=summary, description=summary)
-            # Its own name, or its default would override a --tenant given before the action.
-            inner.add_argument("--tenant", dest="inner_tenant", metavar="TENANT", help="the tenant's name")
-            return inner
+            return actions.add_parser(name, help=summary, description=summary)
 
         action("list", "List the versions that are not retired.")
         action("import", "Save each skill in a YAML file as a draft.").add_argument("file", metavar="FILE")
@@ -36,9 +32,10 @@ class Command(commands.Command):
         activate.add_argument("--override", default="", metavar="REASON", help="despite a lost attack")
         for inner in (backtest, activate, action("retire", "Retire the active version and any draft.")):
             inner.add_argument("name", metavar="NAME")
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, **options: Any) -> None:
-        self.caller = Caller.operator(self.tenant({"tenant": options["inner_tenant"] or options["tenant"]}))
+        self.caller = Caller.operator(self.tenant(options))
         try:
             getattr(self, f"_{options['action']}")(options)
         except activation.Refused as error:

@@ -32,7 +32,7 @@ def _add_settings(parser: ArgumentParser) -> None:
 
 
 class Command(commands.Command):
-    help = "Connects live sources, and shows how they are doing."
+    help = "Connect live sources, and show how they are doing."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -54,8 +54,7 @@ class Command(commands.Command):
         poll = actions.add_parser("poll", help="read indexers and files now, to their end")
         poll.add_argument("name", nargs="?")
         actions.add_parser("integrator", help="print the script for Wazuh's integrator")
-        for action in actions.choices.values():
-            commands.add_tenant_option(action)
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] == "integrator":

@@ -65,12 +65,6 @@ class DestinationForm(ConnectionForm):
                 "Leave it empty to keep the stored one." if self.instance.pk else SecretField.HELP
             )
 
-    def clean_url(self) -> str:
-        if url := self.cleaned_data["url"]:
-            with refusals():
-                outbound.check_url(url)
-        return url
-
     def clean_host(self) -> str:
         host = self.cleaned_data["host"]
         if not re.fullmatch(r"[A-Za-z0-9._-]+|[0-9A-Fa-f.]*(:[0-9A-Fa-f.]*){2,}", host):

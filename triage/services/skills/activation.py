@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role, Tenant
-from aisoc.tenancy.services import log_change
+from aisoc.tenancy.services import lock_knowledge, log_change
 from kb.models.skills import SkillVersion
 from kb.skills import versions
 from kb.skills.definition import stored
@@ -32,7 +32,7 @@ def known_attacks(tenant: Tenant) -> QuerySet[Feedback]:
 @transaction.atomic
 def request_backtest(caller: Caller, version: SkillVersion) -> SkillBacktest:
     caller.require(Role.LEAD)
-    versions.lock(caller.tenant)
+    lock_knowledge(caller.tenant)
     if version.status == Status.RETIRED:
         raise Refused(f"Version {version.number} is retired. Edit the skill to make a new draft.")
     if unfinished := version.backtests.filter(status__in=SkillBacktest.UNFINISHED).first():
@@ -59,7 +59,7 @@ def changes(backtest: SkillBacktest) -> list[dict[str, Any]]:
 @transaction.atomic
 def activate(caller: Caller, version: SkillVersion, override: str = "") -> None:
     caller.require(Role.LEAD)
-    versions.lock(caller.tenant)
+    lock_knowledge(caller.tenant)
     version.refresh_from_db()
     if version.status not in SkillVersion.WAITING:
         raise Refused(f"Version {version.number} is {version.status}; only a draft can be activated.")

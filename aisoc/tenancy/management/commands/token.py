@@ -8,7 +8,7 @@ from aisoc.tenancy.tokens import MOST_DAYS, create_token, revoke_token
 
 
 class Command(commands.Command):
-    help = "Creates, lists and revokes API tokens."
+    help = "Create, list and revoke API tokens."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -18,8 +18,7 @@ class Command(commands.Command):
         create.add_argument("--expires-in", type=int, metavar="DAYS", help="when it stops working (never)")
         actions.add_parser("list", help="list the tenant's tokens")
         actions.add_parser("revoke", help="stop a token from working").add_argument("id", type=int)
-        for action in actions.choices.values():
-            commands.add_tenant_option(action)
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, *args: Any, **options: Any) -> None:
         caller = Caller.operator(self.tenant(options))

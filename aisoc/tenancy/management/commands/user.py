@@ -10,7 +10,7 @@ from aisoc.tenancy.users import add_member, reset_password
 
 
 class Command(commands.Command):
-    help = "Creates and lists users, and resets their passwords."
+    help = "Create and list users, and reset their passwords."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -22,8 +22,7 @@ class Command(commands.Command):
         reset.add_argument("name")
         reset.add_argument("--sso", action="store_true", help="take it away, for single sign-on")
         actions.add_parser("list", help="list the tenant's members")
-        for action in actions.choices.values():
-            commands.add_tenant_option(action)
+        commands.add_tenant_option(parser, actions.choices.values())
 
     def handle(self, *args: Any, **options: Any) -> None:
         caller = Caller.operator(self.tenant(options))

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from tests.intrusion import alert, intrusion
 from tests.teaching import BENIGN, DRILL, HOUR, happen, rule_of
 from triage.models import Case, Episode, Feedback, Investigation
-from triage.services.backfill import backfill, is_backfilled, is_backfilled_case
+from triage.services.backfill import backfill, is_backfilled_case, without_backfill
 from triage.services.feedback import judge_episode
 from triage.services.ingest import ingest
 from triage.services.investigate import investigate_all
@@ -35,14 +35,11 @@ def test_a_backfill_is_known_to_any_worker_and_gets_no_debate(tenant, operator, 
     backfill(operator, old(), "old.json")
     investigate_all(tenant)
     episodes = list(Episode.objects.order_by("pk"))
-    assert (
-        [is_backfilled(e) for e in episodes]
-        == [is_backfilled_case(e.case) for e in episodes]
-        == [True, False, True]
-    )
+    assert list(without_backfill(Episode.objects.all())) == [episodes[1]]
+    assert [is_backfilled_case(e.case) for e in episodes] == [True, False, True]
     assert debated() == {episodes[1].pk}
     ingest(tenant, [alert("Shell", "old-02", -60 * HOUR + 60, **DRILL)], "it goes on live")
-    assert not is_backfilled(episodes[2])
+    assert episodes[2] in without_backfill(Episode.objects.all())
 
 
 def test_a_repeat_gets_no_debate(tenant, operator, model_on):
@@ -63,7 +60,7 @@ def test_the_command_backfills_and_that_explains_the_queue(tenant, tmp_path):
     with pytest.raises(CommandError, match="1 record could not be read"):
         call_command("backfill", str(path), stdout=out, stderr=io.StringIO())
     assert live.disposition == "review" and rule_of(live) == "benign_evidence"
-    assert "8 alerts stored" in out.getvalue() and not is_backfilled(live)
+    assert "8 alerts stored" in out.getvalue() and live in without_backfill(Episode.objects.all())
 
 
 def test_the_baseline_offers_only_what_recurs_away_from_attacks(tenant, caller_as):
