@@ -24,9 +24,10 @@ class Command(commands.Command):
         if json:
             self.print_json([{"check": name, **asdict(finding)} for name, finding in report])
         else:
+            width = max((len(name) for name, _ in report), default=0)
             for name, finding in report:
-                self.stdout.write(commands.printable(f"{finding.status:<8} {name:<13} {finding.detail}"))
+                self.stdout.write(commands.printable(f"{finding.status:<8} {name:<{width}} {finding.detail}"))
                 if finding.remedy:
-                    self.stdout.write(commands.printable(f"{'':<22} Remedy: {finding.remedy}"))
+                    self.stdout.write(commands.printable(f"{'':<{9 + width}} Remedy: {finding.remedy}"))
         if faults := sum(finding.status == "fault" for _, finding in report):
             raise CommandError(f"{count(faults, 'fault')} found")
