@@ -21,6 +21,7 @@ class ApiView(APIView):
     role = Role.ADMIN  # so that forgetting to set it fails safe
     roles: dict[str, Role] = {}  # exceptions, by HTTP method
     body_is_optional = False
+    permission_classes = []  # the default would have the schema call the token optional
     caller: Caller
 
     def check_permissions(self, request: Request) -> None:

@@ -8,12 +8,13 @@ import socket
 import time
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qsl
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import close_old_connections
-from django.http import QueryDict, parse_cookie
+from django.http import parse_cookie
 from rest_framework.exceptions import AuthenticationFailed
 from waitress import create_server, wasyncore
 from waitress.channel import HTTPChannel
@@ -48,7 +49,7 @@ def _stranger(request: Any) -> str:
         return ""
     header = request.headers.get("AUTHORIZATION", "")
     try:
-        secret = tokens.bearer(header) or tokens.senders(header, QueryDict(request.query))
+        secret = tokens.bearer(header) or tokens.senders(header, dict(parse_qsl(request.query)))
         if secret:
             tokens.caller_with(secret)
     except AuthenticationFailed as error:

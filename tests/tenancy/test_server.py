@@ -64,6 +64,7 @@ def test_a_refusal_needs_only_the_headers(port, secret):
         ("/sign-in/", 100_000, "A: b", 413, "at most 64 KB"),
         ("/api/v1/alerts", 2 * MB, "A: b", 401, "Bearer TOKEN"),
         ("/api/v1/alerts", 2 * MB, wrong, 401, "unknown or was revoked"),
+        ("/api/v1/webhook?" + "a=b&" * 2000, 2 * MB, "A: b", 401, "Bearer TOKEN"),
         ("/upload/", 2 * MB, "Cookie: aisoc_session=longforgotten", 401, "Sign in"),
     ]:
         for asking in ("A: b", "Expect: 100-continue"):

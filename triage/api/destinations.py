@@ -41,7 +41,9 @@ class DestinationSerializer(serializers.ModelSerializer):
 
 
 class NewDestinationSerializer(DestinationSerializer):
-    signing_secret = serializers.CharField(read_only=True, help_text="A webhook's. Never shown again.")
+    signing_secret = serializers.CharField(
+        read_only=True, allow_null=True, help_text="A webhook's. Never shown again."
+    )
 
     class Meta(DestinationSerializer.Meta):
         fields = [*DestinationSerializer.Meta.fields, "signing_secret"]
@@ -67,12 +69,12 @@ def _given(request: Request, new: bool) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name in request.data}
 
 
-def _save(view: ApiView, destination: Destination, given: dict[str, Any]) -> dict[str, Any]:
+def _save(view: ApiView, destination: Destination, given: dict[str, Any]) -> tuple[dict[str, Any], str]:
     if given.get("kind", destination.kind) != destination.kind:
         raise Conflict({"kind": ["It cannot be changed. Add another destination."]})
     form = checked(destinations.DestinationForm, destination, given)
     saved, secret = destinations.save(view.caller, form)
-    return {**DestinationSerializer(saved).data, **({"signing_secret": secret} if secret else {})}
+    return dict(DestinationSerializer(saved).data), secret
 
 
 class Destinations(ApiList):
@@ -85,7 +87,8 @@ class Destinations(ApiList):
     @extend_schema(responses={201: NewDestinationSerializer})
     def post(self, request: Request) -> Response:
         given = _given(request, new=True)
-        return Response(_save(self, Destination(tenant=self.caller.tenant, kind=given["kind"]), given), 201)
+        saved, secret = _save(self, Destination(tenant=self.caller.tenant, kind=given["kind"]), given)
+        return Response(saved | {"signing_secret": secret or None}, 201)
 
 
 class OneDestination(ApiView):
@@ -97,7 +100,7 @@ class OneDestination(ApiView):
 
     @extend_schema(request=DestinationSerializer, responses=DestinationSerializer)
     def patch(self, request: Request, pk: int) -> Response:
-        return Response(_save(self, self.caller.access(Destination, pk), _given(request, new=False)))
+        return Response(_save(self, self.caller.access(Destination, pk), _given(request, new=False))[0])
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:

@@ -121,4 +121,6 @@ def test_bad_feedback_is_a_400(api_as, body):
 
 def test_the_schema_is_valid_and_complete(client, db):
     call_command("spectacular", "--validate", "--fail-on-warn", stdout=io.StringIO())
-    assert {*LISTS, "/api/v1/feedback"} <= set(client.get("/api/v1/schema").json()["paths"])
+    paths = client.get("/api/v1/schema").json()["paths"]
+    assert {*LISTS, "/api/v1/feedback"} <= set(paths)
+    assert all(all(one["security"]) for path in paths.values() for one in path.values())  # none is optional

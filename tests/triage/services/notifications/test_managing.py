@@ -40,7 +40,7 @@ def test_only_its_own_admins_reach_a_destination(hook, client_as, api_as, other_
 def test_a_mail_password_does_not_follow_a_change_of_server(api_as, allowed):
     api = api_as("admin")
     made = api.post("/api/v1/destinations", MAIL)
-    assert (made.status_code, "p4ss" in made.text) == (201, False)
+    assert (made.status_code, "p4ss" in made.text, made.json()["signing_secret"]) == (201, False, None)
     here = f"/api/v1/destinations/{made.json()['id']}"
     assert api.patch(here, {"paused": True}).json()["status"] == "paused"
     assert credentials.unseal(Destination.objects.get().sealed_secret) == "p4ss"
