@@ -39,7 +39,7 @@ class Ingest(ApiView):
         given = valid(IngestSerializer if request.FILES else TextIngestSerializer, request.data)
         uploads = [upload for _, some in request.FILES.lists() for upload in some]
         text = given.get("text") or given.get("content")
-        if uploads and (request.data.get("text") or request.data.get("content")):
+        if uploads and (request.POST.get("text") or request.POST.get("content")):
             raise Conflict({"text": ["Send either `text` or files, not both."]})
         name = given.get("source", "")
         name = name if not name or suffix(name) in READERS else f"{name}.md"

@@ -113,7 +113,7 @@ def _account(claims: Mapping[str, Any]) -> User:
     if len(waiting) != 1:
         raise Refused(f"{name} has no single sign-on account here. Ask an admin to add you.")
     user = Identity.objects.create(user=waiting[0], **who).user
-    log_to_each_tenant(user, "user.bind_sso", **who)
+    log_to_each_tenant(user, "user.bind_sso", issuer=who["issuer"], subject=who["subject"])
     return user
 
 

@@ -5,6 +5,7 @@ operator; a tenant's admin goes through `invite` and `reset_member`.
 """
 
 import secrets
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -86,7 +87,7 @@ def reset_password(caller: Caller, user: User, sso: bool = False) -> str:
     return _new_credential(user, sso) or ""
 
 
-def log_to_each_tenant(user: User, action: str, caller: Caller | None = None, **detail: object) -> None:
+def log_to_each_tenant(user: User, action: str, caller: Caller | None = None, **detail: Any) -> None:
     """A credential opens all of an account's tenants, so each one's admins should see it change."""
     tenants = {member.tenant for member in Member.objects.filter(user=user).select_related("tenant")}
     for tenant in tenants or ([caller.tenant] if caller else []):

@@ -41,8 +41,9 @@ class IdFilter(filters.NumberFilter):
 
 
 class Truth(forms.NullBooleanField):
-    def to_python(self, value: Any) -> bool | None:
-        if (truth := super().to_python(value)) is None and value:
+    def to_python(self, value: Any) -> Any:
+        truth = super().to_python(value)
+        if truth is None and value:
             raise forms.ValidationError("Give true or false.")
         return truth
 

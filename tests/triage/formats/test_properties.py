@@ -71,7 +71,7 @@ def test_every_field_may_hold_any_type():
     for record in copy.deepcopy(RECORDS):
         for holder, key in list(places(record)):
             kept = holder[key]
-            for odd in (None, True, -1.5, "", "x" * 300, [[], 1], {"a": {}}):
+            for odd in (None, True, -1.5, "", "x" * 300, "a\0\ud800", [[], 1], {"a": {}}):
                 holder[key] = odd
                 check(json.dumps(record).encode())
             holder[key] = kept
