@@ -25,8 +25,7 @@ def observe(respond: Callable[[HttpRequest], HttpResponseBase]) -> Callable[...,
         # The query string is left out: it may hold a search or a sign-on code.
         fields = {"method": request.method, "path": request.path, "status": status}
         fields |= {"ms": round(seconds * 1000), "address": request.META.get("REMOTE_ADDR")}
-        seen = getattr(response, "renderer_context", {}).get("request", request)  # the API wraps the request
-        if caller := getattr(seen, "caller", None):
+        if caller := getattr(request, "caller", None):
             fields |= {"tenant": caller.tenant.name, "caller": caller.name}
         routine = status < 400 and request.path.startswith(("/healthz", "/metrics", "/static/"))
         level = logging.DEBUG if routine else logging.INFO

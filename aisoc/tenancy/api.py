@@ -27,7 +27,7 @@ class ApiView(APIView):
     def check_permissions(self, request: Request) -> None:
         if not isinstance(request.auth, Caller):
             raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
-        self.caller = request.caller = request.auth  # type: ignore[attr-defined]
+        self.caller = request._request.caller = request.auth  # type: ignore[attr-defined]
         if wait := throttle.rate.wait(self.caller.tenant.pk, self.caller.name):
             raise Throttled(wait, throttle.too_fast())
         method = "GET" if request.method == "HEAD" else request.method or ""

@@ -9,13 +9,17 @@ from kb.models.runbooks import Kind
 class _WithSource(serializers.Serializer):
     # `source` is also an attribute of every serializer, but the metaclass takes declared fields away.
     source = serializers.CharField(
-        required=False, allow_blank=True, max_length=255, help_text="The file's name."
+        required=False, allow_blank=True, allow_null=True, max_length=255, help_text="The file's name."
     )  # type: ignore[assignment]
 
 
 class IngestSerializer(_WithSource):
     title = serializers.CharField(
-        required=False, allow_blank=True, max_length=200, help_text="Overrides the text's own."
+        required=False,
+        allow_blank=True,
+        allow_null=True,
+        max_length=200,
+        help_text="Overrides the text's own.",
     )
     kind = serializers.ChoiceField(Kind.values, required=False, allow_blank=True)
 

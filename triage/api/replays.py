@@ -54,6 +54,9 @@ class Replays(ApiList):
     )
     def post(self, request: Request) -> Response:
         """Starts a replay in the background: of a labelled file, or else against the analysts' decisions."""
+        # Django takes a broken form for an empty one, which would start the wrong kind of replay.
+        if request.content_type.startswith("multipart/") and not request.data:
+            raise Conflict("No field of the form could be read.")
         asked = valid(ReplayUploadSerializer if request.FILES else ReplayAskedSerializer, request.data)
         try:
             replay = requests.request(self.caller, **asked)

@@ -61,6 +61,8 @@ def test_a_replay_of_an_upload(api_as, tmp_path):
             }
             return lead.post("/api/v1/replays", given | {"split": "0"}, format="multipart").json()
 
+    broken = lead.post("/api/v1/replays", b"--a\r\n[]--a--", content_type="multipart/form-data; boundary=a")
+    assert broken.status_code == 409
     assert list(start(labels=False)) == ["labels"]
     url = f"/api/v1/replays/{start()['id']}"
     assert lead.get(f"{url}/markdown").status_code == 409
