@@ -41,10 +41,10 @@ class Ingest(ApiView):
         text = given.get("text") or given.get("content")
         if uploads and (request.POST.get("text") or request.POST.get("content")):
             raise Conflict({"text": ["Send either `text` or files, not both."]})
-        name = given.get("source") or ""
+        name = given.get("source", "")
         name = name if not name or suffix(name) in READERS else f"{name}.md"
         found = [files.File(name, text.encode())] if text else files.from_uploads(uploads)
-        title = (given.get("title") or "") if len(uploads) < 2 else ""
+        title = given.get("title", "") if len(uploads) < 2 else ""
         outcomes = list(library.ingest(self.caller, found, given.get("kind") or None, title=title))
         report = {
             "documents": [outcome for outcome in outcomes if outcome.version],

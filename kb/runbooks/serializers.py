@@ -1,5 +1,6 @@
 """What the API takes and gives. The commands print the same JSON."""
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from aisoc.tenancy.checking import having
@@ -9,18 +10,20 @@ from kb.models.runbooks import Kind
 class _WithSource(serializers.Serializer):
     # `source` is also an attribute of every serializer, but the metaclass takes declared fields away.
     source = serializers.CharField(
-        required=False, allow_blank=True, allow_null=True, max_length=255, help_text="The file's name."
+        required=False, allow_blank=True, max_length=255, help_text="The file's name."
     )  # type: ignore[assignment]
 
 
-class IngestSerializer(_WithSource):
-    title = serializers.CharField(
-        required=False,
-        allow_blank=True,
-        allow_null=True,
-        max_length=200,
-        help_text="Overrides the text's own.",
-    )
+@extend_schema_field({"description": "Overrides a single file's own title. Cut at 200 characters."})
+class FormTitle(serializers.Field):
+    """Untyped, since a form carries any value as text."""
+
+    def to_internal_value(self, data: object) -> str:
+        return str(data)
+
+
+class IngestSerializer(serializers.Serializer):
+    title: serializers.Field = FormTitle(required=False)
     kind = serializers.ChoiceField(Kind.values, required=False, allow_blank=True)
 
 
@@ -30,7 +33,10 @@ class DocumentIngestSerializer(IngestSerializer):
     file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
 
 
-class TextIngestSerializer(IngestSerializer):
+class TextIngestSerializer(IngestSerializer, _WithSource):
+    title = serializers.CharField(
+        required=False, allow_blank=True, max_length=200, help_text="Overrides the text's own."
+    )
     text = serializers.CharField(required=False, trim_whitespace=False)
     content = serializers.CharField(required=False, trim_whitespace=False, help_text="Same as `text`.")
     rules = [
