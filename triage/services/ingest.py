@@ -36,13 +36,13 @@ def ingest(
 ) -> Ingested:
     """`placed` is told each alert's record number and episode, whether it is new or not.
 
-    `writing` surrounds each batch's writes, inside its transaction and the tenant's lock.
+    `writing` surrounds each batch's writes, inside its transaction and the lock on alerts.
     """
     result = Ingested()
     writer = Writer(tenant.pk)
     for batch in batches(tenant, records, source, result):
         with transaction.atomic():
-            sql.lock_tenant(tenant.pk)
+            sql.lock_alerts(tenant.pk)
             episodes = stored_episodes(tenant.pk, batch)
             fresh = [pair for pair in batch if pair[0] not in episodes]
             if fresh:

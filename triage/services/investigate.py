@@ -12,7 +12,6 @@ from django.utils import timezone
 from aisoc import outage
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
-from triage.engine.investigation import Finding
 from triage.engine.tables import Tables
 from triage.evidence.subject import Subject, due_subjects
 from triage.models import Case, Episode
@@ -21,6 +20,7 @@ from triage.services.investigator import Investigator, crashed
 from triage.store import history, ledgers, sql, verdicts
 from triage.store.alerts import SETTLE
 from triage.store.grouping import Cause
+from triage.store.verdicts import Judged
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def investigate_due(
     newest: bool = False,
 ) -> int:
     """One batch, in one transaction: if the process dies, the episodes are simply still due."""
-    sql.lock_tenant(tenant.pk)
+    sql.lock_verdicts(tenant.pk)
     ids = history.newest_due(tenant.pk, FAST_LANE) if newest else history.first_due(tenant.pk, BATCH)
     if not ids:
         return 0
@@ -109,7 +109,8 @@ def _judge(
             held[subject.signature_id] = subject.start
 
     pairs = list(zip(batch, findings, strict=True))
-    ids = _write(tenant, now, [(subject.id, subject.as_of, finding) for subject, finding in pairs], held)
+    judged = [Judged(subject.id, subject.alerts, subject.as_of, finding) for subject, finding in pairs]
+    ids = _write(tenant, now, judged, held)
     linking.place(tenant, pairs)
     for episodes, because, as_of in (
         *reopening.overtaken(tenant, pairs),
@@ -127,14 +128,13 @@ def _set_aside(tenant: Tenant, pk: int, error: Exception, now: datetime) -> None
         Episode.objects.select_related("rule", "host", "case").defer("profile").get(tenant=tenant, pk=pk)
     )
     finding = crashed(error)
-    _write(tenant, now, [(pk, episode.end, finding)], {})
+    _write(tenant, now, [Judged(pk, episode.alert_count, episode.end, finding)], {})
     if not (episode.case and episode.case.status in Case.ACTIVE):
         cases.open_plainly(episode, finding.decision.text)
 
 
-def _write(
-    tenant: Tenant, now: datetime, findings: list[tuple[int, float, Finding]], held: dict[int, float]
-) -> list[int]:
-    ids = verdicts.write(tenant.pk, connection.ops.adapt_datetimefield_value(now), findings, held)
-    ledgers.insert(zip(ids, (finding.ledger for _, _, finding in findings), strict=True))
+def _write(tenant: Tenant, now: datetime, judged: list[Judged], held: dict[int, float]) -> list[int]:
+    sql.lock_alerts(tenant.pk)
+    ids = verdicts.write(tenant.pk, connection.ops.adapt_datetimefield_value(now), judged, held)
+    ledgers.insert(zip(ids, (one.finding.ledger for one in judged), strict=True))
     return ids

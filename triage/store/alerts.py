@@ -48,7 +48,7 @@ def stored_episodes(tenant_id: int, batch: Sequence[Identified]) -> dict[int, in
 
 
 class Writer:
-    """Keeps ids between the batches of one file. Call `write` under the tenant's lock."""
+    """Keeps ids between the batches of one file. Call `write` under the lock on alerts."""
 
     def __init__(self, tenant_id: int) -> None:
         self.tenant_id = tenant_id

@@ -46,7 +46,7 @@ def _tidied(naming: Naming) -> tuple[Naming, frozenset[Alias]]:
 
 
 class Hosts:
-    """Use it under the tenant's lock."""
+    """Use it under the lock on alerts."""
 
     def __init__(self, tenant_id: int) -> None:
         self.tenant_id = tenant_id

@@ -9,7 +9,7 @@ from django.apps import apps
 from django.db import connection
 
 Row = tuple[Any, ...]
-TENANT_LOCKS = 0x616973
+ALERT_LOCKS, VERDICT_LOCKS = 0x616973, 0x616974
 
 
 def rows(statement: str, *parameters: Any) -> list[Row]:
@@ -113,7 +113,23 @@ def reserve_ids(table: str, number: int) -> list[int]:
 def lock_tenant(tenant_id: int) -> None:
     """Makes the transaction the tenant's only writer of episodes and cases.
 
+    It is two locks, always taken in this order, so that alerts can go in while a batch is investigated.
     On SQLite every transaction already holds the one write lock.
     """
+    lock_verdicts(tenant_id)
+    lock_alerts(tenant_id)
+
+
+def lock_verdicts(tenant_id: int) -> None:
+    """Keeps out every writer but ingest. It is for reading: to write, take `lock_alerts` too."""
+    _lock(VERDICT_LOCKS, tenant_id)
+
+
+def lock_alerts(tenant_id: int) -> None:
+    """All that ingest needs. Whoever holds only this must not ask for another."""
+    _lock(ALERT_LOCKS, tenant_id)
+
+
+def _lock(kind: int, tenant_id: int) -> None:
     if connection.vendor == "postgresql":
-        rows("SELECT pg_advisory_xact_lock(%s, %s::int)", TENANT_LOCKS, tenant_id)
+        rows("SELECT pg_advisory_xact_lock(%s, %s::int)", kind, tenant_id)

@@ -1,6 +1,7 @@
 """Writes a batch of counted verdicts, and reads a case's."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import orjson
 
@@ -9,16 +10,26 @@ from triage.engine.story import Part
 from triage.store import sql
 
 
+class Judged(NamedTuple):
+    episode: int
+    alerts: int  # how many it had when it was read
+    as_of: float
+    finding: Finding
+
+
 def write(
     tenant_id: int,
     knowledge_as_of: object,
-    findings: Sequence[tuple[int, float, Finding]],
+    findings: Sequence[Judged],
     held: Mapping[int, float],
 ) -> list[int]:
-    """Takes each episode's id, instant and finding, and returns the ids of the investigations."""
+    """Returns the ids of the investigations. An episode that has grown since it was read stays due."""
+    among, wanted = sql.among(judged.episode for judged in findings)
+    statement = f"SELECT id, alert_count, finished, due_at, due_because FROM triage_episode WHERE id {among}"
+    stored = {row[0]: row[1:] for row in sql.rows(statement, wanted)}
     ids = sql.reserve_ids("triage_investigation", len(findings))
     investigations, episodes = [], []
-    for id_, (episode, as_of, finding) in zip(ids, findings, strict=True):
+    for id_, (episode, alerts, as_of, finding) in zip(ids, findings, strict=True):
         decision = finding.decision
         notice = decision.text if decision.rule == "failure" else ""
         verdict = (decision.disposition, finding.p_attack)
@@ -26,7 +37,9 @@ def write(
         investigations.append(
             (id_, tenant_id, episode, as_of, knowledge_as_of, *verdict, *told, "done", "", 0, 0)
         )
-        episodes.append((id_, *verdict, decision.strong, None, "", episode))
+        alerts_now, finished, *due = stored[episode]
+        still_due = (None, "") if alerts_now == alerts else due
+        episodes.append((id_, *verdict, decision.strong, finished + 1, *still_due, episode))
     sql.insert(
         "triage_investigation",
         "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, "
@@ -34,10 +47,11 @@ def write(
         investigations,
     )
     sql.update(
-        "triage_episode", "investigation_id, disposition, p_attack, strong, due_at, due_because", episodes
+        "triage_episode",
+        "investigation_id, disposition, p_attack, strong, finished, due_at, due_because",
+        episodes,
     )
     sql.update("triage_signature", "held_since", [(time, id_) for id_, time in held.items()])
-    count_finished(episode for episode, _, _ in findings)
     return ids
 
 

@@ -1,6 +1,8 @@
 import errno
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connection
 
 from tests.intrusion import SHELL, routine
 from tests.verdicts import latest, minor
@@ -8,6 +10,7 @@ from triage.models import Episode
 from triage.services import investigate, linking, reopening
 from triage.services.audit import audit
 from triage.services.ingest import ingest
+from triage.services.investigator import Investigator
 from triage.store import sql
 
 
@@ -69,3 +72,34 @@ def test_a_full_disk_blames_no_episode(tenant, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         investigate.investigate_all(tenant)
     assert investigate.due(tenant).count() == 7
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_alert_that_arrives_during_its_episodes_investigation_gets_a_look(tenant, monkeypatch):
+    ingest(tenant, [minor("Rule", "a", message="hello")], "test")
+    late = [minor("Rule", "a", 0.01, message=SHELL)]
+    real = Investigator.investigate
+
+    def from_another_connection():
+        with connection.cursor() as cursor:
+            cursor.execute("SET lock_timeout = '20s'")
+        try:
+            ingest(tenant, late, "test")
+        finally:
+            connection.close()
+
+    def interrupted(self, subject):
+        if connection.vendor == "postgresql":
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(from_another_connection).result()
+        else:
+            ingest(tenant, late, "test")
+        return real(self, subject)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Investigator, "investigate", interrupted)
+        investigate.investigate_due(tenant)
+    assert investigate.due(tenant).get().disposition == "review"
+    investigate.investigate_all(tenant)
+    assert Episode.objects.get().disposition == "escalate"
+    assert audit(tenant).faults == []

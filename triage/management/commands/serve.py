@@ -34,6 +34,7 @@ class Command(commands.Command):
             raise CommandError(
                 f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
             ) from error
+        sys.setswitchinterval(0.0005)  # or each answer from the database waits 5 ms behind a busy thread
         readers.enable()
         watchdog.start()
         if not settings.REDIS_URL:

@@ -58,7 +58,7 @@ def known(source: Source, keys: Iterable[int]) -> set[int]:
 @transaction.atomic
 def commit(source: Source, piece: Piece) -> Ingested:
     if piece.items:
-        sql.lock_tenant(source.tenant_id)
+        sql.lock_alerts(source.tenant_id)
     unchanged = Source.objects.filter(pk=source.pk, revision=source.revision)
     if not unchanged.update(cursor=piece.cursor, revision=source.revision + 1):
         raise Overtaken
@@ -70,7 +70,7 @@ def commit(source: Source, piece: Piece) -> Ingested:
 
 
 def store(source: Source, items: Sequence[Item], keep_from: int = 0) -> Ingested:
-    """Call it in a transaction that holds the tenant's lock, with items that have no receipt yet."""
+    """Call it in a transaction that holds the lock on alerts, with items that have no receipt yet."""
     records = [record for item in items for record in item.records]
     alerts = [record for record in records if isinstance(record, Alert)]
     among, values = sql.among({alert.fingerprint for alert in alerts})

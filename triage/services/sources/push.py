@@ -45,7 +45,7 @@ def receive(caller: Caller, records: Iterable[Alert | Unreadable], delivery_id: 
     content = [record.fingerprint if isinstance(record, Alert) else record.record for record in whole]
     key = fingerprint(ascii((delivery_id, content)).encode())
     with transaction.atomic():
-        sql.lock_tenant(caller.tenant.pk)
+        sql.lock_alerts(caller.tenant.pk)
         if not delivery.known(source, [key]):
             return delivery.store(source, [delivery.Item(whole, key)])
     rejected = [record for record in whole if isinstance(record, Unreadable)]
