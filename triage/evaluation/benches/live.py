@@ -23,7 +23,6 @@ import httpx
 from aisoc.commands import WrongCall
 from triage.evaluation.benches import speed
 
-SENDERS = 2
 LONGEST_WAIT = 900
 
 
@@ -56,6 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     speed.add_arguments(parser)
     parser.add_argument("--redis-url", metavar="URL", help="a scratch Redis; the work then runs in Celery")
     parser.add_argument("--workers", type=int, default=1, help="Celery workers (1)")
+    parser.add_argument("--senders", type=int, default=2, help="requests under way at once (2)")
     parser.add_argument("--batch", type=int, default=1000, help="alerts in a request (1,000)")
     parser.add_argument(
         "--receipts", action="store_true", help="give each request a delivery id, which leaves receipts"
@@ -66,15 +66,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: dict[str, Any]) -> dict[str, Any]:
-    if min(options["copies"], options["batch"], options["sources"], options["workers"]) < 1:
-        raise WrongCall("--copies, --batch, --sources and --workers must be 1 or more")
+    if min(options[name] for name in ("copies", "senders", "batch", "sources", "workers")) < 1:
+        raise WrongCall("--copies, --senders, --batch, --sources and --workers must be 1 or more")
     if options["redis_url"] and not options["database_url"]:
         raise WrongCall("--redis-url needs --database-url")
     with tempfile.TemporaryDirectory(prefix="aisoc-live-") as scratch:
         lines = Path(scratch) / "alerts.jsonl"
         alerts = speed.write_copies(options["file"], lines, options["copies"])
         with _installation(Path(scratch) / "home", options) as (first, second):
-            figures = {"alerts": alerts} | _sustained(first, lines, options["batch"], options["receipts"])
+            figures = {"alerts": alerts} | _sustained(first, lines, options)
             began = time.perf_counter()
             for client in (first, second):
                 client.post(_flood(options["sources"]))
@@ -88,13 +88,15 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
             return figures
 
 
-def _sustained(client: Client, lines: Path, batch: int, receipts: bool) -> dict[str, Any]:
+def _sustained(client: Client, lines: Path, options: dict[str, Any]) -> dict[str, Any]:
     with lines.open("rb") as stream:
-        bodies = list(iter(lambda: b"".join(islice(stream, batch)), b""))
+        bodies = list(iter(lambda: b"".join(islice(stream, options["batch"])), b""))
     waits = []
     began = time.perf_counter()
-    with ThreadPoolExecutor(SENDERS) as pool:
-        posts = [pool.submit(client.post, body, str(n) * receipts) for n, body in enumerate(bodies)]
+    with ThreadPoolExecutor(options["senders"]) as pool:
+        posts = [
+            pool.submit(client.post, body, str(n) * options["receipts"]) for n, body in enumerate(bodies)
+        ]
         while not posts[-1].done():
             asked = time.perf_counter()
             client.get("/api/v1/cases")
