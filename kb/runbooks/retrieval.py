@@ -7,7 +7,7 @@ from itertools import islice
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import BooleanField, Count, Max, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
@@ -72,6 +72,17 @@ def for_triage(tenant: Tenant, text: str, as_of: datetime) -> Retrieved:
     later = Chunk.objects.filter(tenant=tenant, version__known_at__gt=as_of, version__retired_at=None)
     after_cutoff = len(_ranked(later, query, TRIAGE_KINDS)) if newest > as_of else 0
     return Retrieved(chunks, refused, after_cutoff, as_of)
+
+
+def edition(tenant: Tenant, as_of: datetime) -> tuple[object, ...]:
+    """While this stays the same, so do the chunks that `for_triage` gives for a text."""
+    known, retired = Q(known_at__lte=as_of), Q(retired_at__lte=as_of)
+    # Versions are only added and retired, so counts tell every change.
+    counts = Version.objects.filter(tenant=tenant).aggregate(
+        last=Max("pk"), known=Count("pk", filter=known), retired=Count("pk", filter=retired)
+    )
+    top = settings.AISOC_TRIAGE_KB_TOP_K if settings.AISOC_TRIAGE_KB_ENABLED else 0
+    return tenant.pk, tenant.created_at, top, *counts.values()
 
 
 def refused(tenant: Tenant, version: Version | None = None) -> list[Passage]:

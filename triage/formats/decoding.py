@@ -37,7 +37,7 @@ def storable(value: Any, depth: int = 0) -> Any:
 
 def strict(text: str) -> Any:
     """The fast path: None where the lenient one must decide."""
-    if len(text) > MAX_RECORD or "\\u0000" in text:
+    if len(text) > MAX_RECORD or ("\\" in text and "\\u0000" in text):  # one character is found far faster
         return None
     if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
         return None

@@ -34,7 +34,7 @@ PERIODIC: dict[str, tuple[int, str]] = {
 
 RETRY_FAILED_JOB = 300
 HEARTBEAT = 30
-PACE = 1
+PACE = 2  # seconds
 
 
 def step(queue: str) -> bool:
@@ -157,7 +157,7 @@ def wake(queue: str = "triage") -> None:
 
 
 def wake_for_alerts(tenant_id: int) -> None:
-    """As `wake`, but a steady feed is triaged a second's worth at a time, which costs far less."""
+    """As `wake`, but a steady feed is triaged a few seconds' worth at a time, which costs far less."""
     now = time.monotonic()
     if now - _woken.get(tenant_id, -PACE) >= PACE:
         _woken[tenant_id] = now

@@ -109,11 +109,11 @@ def test_a_thousand_wakes_after_a_commit_leave_one_message(
         assert client.llen("triage") == 1
 
 
-def test_a_steady_feed_wakes_triage_once_a_second_for_each_tenant(monkeypatch):
+def test_a_steady_feed_wakes_triage_once_in_a_while_for_each_tenant(monkeypatch):
     woken, now = [], [1000.0]
     monkeypatch.setattr(work, "_woken", {})
     monkeypatch.setattr(work, "wake", lambda: woken.append(now[0]))
     monkeypatch.setattr(work, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    for now[0], tenant_id in ((1000, 1), (1000.5, 1), (1000.6, 2), (1001, 1)):
+    for now[0], tenant_id in ((1000, 1), (1000.5, 1), (1000.6, 2), (1000 + work.PACE, 1)):
         work.wake_for_alerts(tenant_id)
-    assert woken == [1000, 1000.6, 1001]
+    assert woken == [1000, 1000.6, 1000 + work.PACE]

@@ -21,6 +21,7 @@ from typing import Any
 import httpx
 
 from aisoc.commands import WrongCall
+from triage.engine.words import DAY
 from triage.evaluation.benches import speed
 
 LONGEST_WAIT = 900
@@ -157,22 +158,29 @@ def _installation(home: Path, options: dict[str, Any]) -> Iterator[list[Client]]
         http = stack.enter_context(
             httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
         )
-        clients = [
-            Client(http, _token("sensor", tenant, environment), _token("analyst", tenant, environment))
-            for tenant in (f"live-{time.time_ns()}-{n}" for n in range(2))
-        ]
+        clients = [Client(http, *_new_tenant(environment)) for _ in range(2)]
         workers = [["worker"]] * (options["workers"] if options["redis_url"] else 0)
         for command in (["serve", "--port", str(port)], *workers):
             process = subprocess.Popen([*speed.COMMAND, *command], env=environment, stdout=subprocess.DEVNULL)
             stack.enter_context(process)
             stack.callback(process.terminate)
         _until(lambda: _listens(port))
+        # Start-up is no part of a sustained rate.
+        clients[-1].post(_alert(time.time() - DAY, "idle", "10.0.0.1", "refused"))
+        _until(lambda: not clients[-1].due())
         yield clients
 
 
-def _token(role: str, tenant: str, environment: dict[str, str]) -> str:
-    create = [*speed.COMMAND, "token", "create", "--role", role, "--tenant", tenant]
-    return subprocess.check_output(create, env=environment, text=True).split()[-1]
+def _new_tenant(environment: dict[str, str]) -> list[str]:
+    """With the starter runbooks to cite. Returns a sensor's token and an analyst's."""
+    tenant = f"live-{time.time_ns()}"
+
+    def aisoc(*arguments: str) -> str:
+        command = [*speed.COMMAND, *arguments, "--tenant", tenant]
+        return subprocess.check_output(command, env=environment, text=True)
+
+    aisoc("kb", "starters")
+    return [aisoc("token", "create", "--role", role).split()[-1] for role in ("sensor", "analyst")]
 
 
 def _listens(port: int) -> bool:

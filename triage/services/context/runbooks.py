@@ -2,22 +2,41 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 
 from aisoc.tenancy.models import Tenant
-from kb.runbooks.retrieval import Retrieved, for_triage
+from kb.runbooks.retrieval import Retrieved, edition, for_triage
 from triage.engine.ledger import Ledger
 from triage.engine.words import count, listing
 from triage.evidence.subject import Adviser, Subject
+
+MOST_REMEMBERED = 500  # queries
+
+
+@lru_cache(32)
+def _answers(_: tuple[object, ...]) -> dict[str, Retrieved]:
+    """For one edition of a tenant's library. Most batches ask what the one before did."""
+    return {}
+
+
+def _remembering(tenant: Tenant, as_of: datetime) -> Callable[[str], Retrieved]:
+    answers = _answers(edition(tenant, as_of))
+    if len(answers) > MOST_REMEMBERED:
+        answers.clear()
+    return lambda query: answers.get(query) or answers.setdefault(query, for_triage(tenant, query, as_of))
 
 
 def source(
     tenant: Tenant,
     knowledge_as_of: datetime,
-    fetch: Callable[[Tenant, str, datetime], Retrieved] = for_triage,
+    fetch: Callable[[Tenant, str, datetime], Retrieved] | None = None,
 ) -> Adviser:
     """A replay gives its own `fetch`, which checks each reply against the cutoff."""
-    retrieve = cache(lambda query: fetch(tenant, query, knowledge_as_of))
+    retrieve = (
+        cache(lambda query: fetch(tenant, query, knowledge_as_of))
+        if fetch
+        else _remembering(tenant, knowledge_as_of)
+    )
 
     def advise(subject: Subject, ledger: Ledger) -> None:
         profile = subject.profile
