@@ -111,7 +111,7 @@ class Receipt(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["source", "key"], name="receipt_key"),
+            models.Index(fields=["source", "key"], name="receipt_key", condition=models.Q(key__isnull=False)),
             models.Index(fields=["source", "fingerprint"], name="receipt_fingerprint"),
             models.Index(fields=["source", "number"], name="receipt_number"),
         ]

@@ -94,9 +94,16 @@ def texts(values: Iterable[str]) -> tuple[str, Any]:
     return "SELECT value FROM json_each(%s)", _json(list(values))
 
 
-def array(numbers: Iterable[float]) -> str:
+def numbers(values: Iterable[int]) -> tuple[str, str]:
+    """As `texts`."""
+    if connection.vendor == "postgresql":
+        return "SELECT unnest(%s::bigint[]) AS value", array(values)
+    return "SELECT value FROM json_each(%s)", _json(list(values))
+
+
+def array(values: Iterable[float]) -> str:
     """PostgreSQL's own notation, written far faster than its driver writes a list."""
-    return "{" + _json(list(numbers))[1:-1] + "}"
+    return "{" + _json(list(values))[1:-1] + "}"
 
 
 def reserve_ids(table: str, number: int) -> list[int]:

@@ -5,7 +5,6 @@ in pieces, so here they are counted in the source's receipts. A feed thus gives 
 however it is cut, and the same as a file of its records would.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -73,9 +72,12 @@ def store(source: Source, items: Sequence[Item], keep_from: int = 0) -> Ingested
     """Call it in a transaction that holds the lock on alerts, with items that have no receipt yet."""
     records = [record for item in items for record in item.records]
     alerts = [record for record in records if isinstance(record, Alert)]
-    among, values = sql.among({alert.fingerprint for alert in alerts})
-    statement = f"SELECT fingerprint FROM triage_receipt WHERE source_id = %s AND fingerprint {among}"
-    earlier = Counter(fingerprint for (fingerprint,) in sql.rows(statement, source.pk, values))
+    given, values = sql.numbers({alert.fingerprint for alert in alerts})
+    # A lookup each: asked for all at once, PostgreSQL reads every receipt.
+    statement = f"""SELECT value,
+        (SELECT count(*) FROM triage_receipt WHERE source_id = %s AND fingerprint = value)
+        FROM ({given}) AS given"""
+    earlier = dict(sql.rows(statement, source.pk, values))
     _give_receipts(source, items, keep_from)
     for alert in alerts:  # ingest goes on counting from here
         alert.fingerprint = numbered(alert.fingerprint, earlier[alert.fingerprint])
