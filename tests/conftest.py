@@ -3,7 +3,7 @@ import pytest
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.services import tenant_named
 
-pytest_plugins = ["tests.services", "tests.pages", "tests.auditing"]
+pytest_plugins = ["tests.services", "tests.pages", "tests.auditing", "tests.sharing"]
 
 
 @pytest.fixture

@@ -69,8 +69,6 @@ def index(loopback_allowed):
     """An index of this test's own on OpenSearch."""
     from tests.feeds import Index  # it needs Django, which is set up after this module is loaded
 
-    if connection.vendor == "sqlite" and os.environ.get("AISOC_TEST_REQUIRE_SERVICES") == "1":
-        pytest.skip("in CI, OpenSearch is left to the run on PostgreSQL")
     made = Index(setting("AISOC_TEST_OPENSEARCH_URL", "OpenSearch"))
     made.create()
     yield made

@@ -21,6 +21,7 @@ def source(tmp_path_factory):
     return site
 
 
+@pytest.mark.left_to("postgresql")
 def test_contents_survive_the_way_to_the_suites_database_and_back_to_sqlite(
     source, new_installation, tmp_path
 ):

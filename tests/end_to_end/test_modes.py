@@ -5,6 +5,7 @@ import socket
 import time
 
 import httpx
+import pytest
 
 from tests.end_to_end.alerts import RULE, api_of, judged_episode, send_attack
 from tests.processes import wait_for
@@ -27,6 +28,7 @@ def test_a_taken_port_gets_one_line(installation):
     assert "--port" in line
 
 
+@pytest.mark.left_to("postgresql")
 def test_from_http_through_redis_celery_and_ollama_to_a_page(new_installation, redis_server, ollama, tab):
     site = new_installation(REDIS_URL=redis_server.url, OLLAMA_HOST=ollama.host, AISOC_MODEL=ollama.model)
     password = site.run("user", "create", "analyst1", "--role", "analyst").stdout.splitlines()[-1]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import httpx
 import pytest
-from django.db import connection
 
 from tests.end_to_end.alerts import ATTACK
 from tests.processes import ROOT, Installation
@@ -41,8 +40,6 @@ def git_url(folder):
 
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_install_triages_a_file_and_serves_styled_pages(source, tmp_path):
-    if connection.vendor != "sqlite":
-        pytest.skip("packaging does not depend on the database, so the SQLite run covers it")
     venv = tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": venv}))

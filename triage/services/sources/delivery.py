@@ -77,7 +77,7 @@ def store(source: Source, items: Sequence[Item], keep_from: int = 0) -> Ingested
     statement = f"""SELECT value,
         (SELECT count(*) FROM triage_receipt WHERE source_id = %s AND fingerprint = value)
         FROM ({given}) AS given"""
-    earlier = dict(sql.rows(statement, source.pk, values))
+    earlier: dict[int, int] = dict(sql.rows(statement, source.pk, values))
     _give_receipts(source, items, keep_from)
     for alert in alerts:  # ingest goes on counting from here
         alert.fingerprint = numbered(alert.fingerprint, earlier[alert.fingerprint])
