@@ -15,9 +15,10 @@ from rest_framework.response import Response
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList
+from aisoc.tenancy.checking import valid
 from aisoc.tenancy.models import Role
 from triage.api.fields import Instant, Zone
-from triage.formats import Alert, Unreadable
+from triage.formats import Alert, Options, Unreadable
 from triage.services import readers
 from triage.services.ingest import Ingested
 from triage.services.reading import options_for
@@ -107,12 +108,14 @@ def take(request: Request, caller: Caller) -> Response:
     return answer(push.receive(caller, records, request.headers.get(DELIVERY.name, "")))
 
 
+def reading_options(request: Request, caller: Caller) -> Options:
+    reading = valid(ReadingSerializer, request.query_params)
+    return replace(options_for(caller.tenant, settings.AISOC_MAX_POST_MB << 20), **reading)
+
+
 def posted(request: Request) -> Iterator[Alert | Unreadable]:
-    reading = ReadingSerializer(data=request.query_params)
-    reading.is_valid(raise_exception=True)
-    saved = options_for(cast(Caller, request.auth).tenant, _most_bytes())
-    size = int(request.headers.get("Content-Length") or 0)
-    return readers.read(body_of(request), size, replace(saved, **reading.validated_data))
+    options = reading_options(request, cast(Caller, request.auth))
+    return readers.read(body_of(request), int(request.headers.get("Content-Length") or 0), options)
 
 
 def answer(result: Ingested) -> Response:
@@ -120,10 +123,6 @@ def answer(result: Ingested) -> Response:
     if unlisted := result.unreadable - len(result.rejected):
         data["more_rejected"] = unlisted
     return Response(data, status=202)
-
-
-def _most_bytes() -> int:
-    return settings.AISOC_MAX_POST_MB << 20
 
 
 def body_of(request: Request) -> Any:

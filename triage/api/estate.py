@@ -1,8 +1,6 @@
-from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
@@ -12,18 +10,15 @@ from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList, ApiView
-from aisoc.tenancy.checking import Conflict, valid
+from aisoc.tenancy.checking import Conflict
 from aisoc.tenancy.models import Role
-from triage.api.alerts import ReadingSerializer, RejectedSerializer, body_of
+from triage.api.alerts import ReadingSerializer, RejectedSerializer, body_of, reading_options
 from triage.api.fields import Instant
-from triage.formats import Options
 from triage.formats.records import BadRecord
 from triage.services.estate import records
 from triage.services.estate.forms import KINDS, Moment, RecordForm, Several, field_names
 from triage.services.estate.importing import import_csv, import_rows
-from triage.services.reading import options_for
 from triage.web.estate import matching
 
 PERIOD = {
@@ -47,11 +42,6 @@ class ImportedSerializer(serializers.Serializer):
     unchanged = serializers.IntegerField()
     rejected = RejectedSerializer(many=True)
     ignored = serializers.ListField(child=serializers.CharField(), help_text="Columns that were not used.")
-
-
-def reading_options(request: Request, caller: Caller) -> Options:
-    reading = valid(ReadingSerializer, request.query_params)
-    return replace(options_for(caller.tenant, settings.AISOC_MAX_POST_MB << 20), **reading)
 
 
 class Records(ApiList):

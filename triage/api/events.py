@@ -9,8 +9,14 @@ from rest_framework.response import Response
 
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
-from triage.api.alerts import AlertSerializer, IngestedSerializer, ReadingSerializer, answer, body_of
-from triage.api.estate import reading_options
+from triage.api.alerts import (
+    AlertSerializer,
+    IngestedSerializer,
+    ReadingSerializer,
+    answer,
+    body_of,
+    reading_options,
+)
 from triage.formats import read_events
 from triage.services.events import ingest_events
 from triage.services.work import wake

@@ -194,7 +194,7 @@ class _Run:
             self._store()
             row.status, row.lease_until = Investigation.Status.DONE, None
             row.save()
-            count_finished([row.episode_id])
+            count_finished(row.episode_id)
             verdicts.publish(row)
 
     def _store_live(self, _: Entry | None = None) -> None:

@@ -79,7 +79,7 @@ def run_probe(
                     held_since=episode.start
                 )
             debates.queue(caller.tenant, [run.pk])
-        count_finished([episode.pk])
+        count_finished(episode.pk)
     return run, entry
 
 

@@ -1,6 +1,6 @@
 """Writes a batch of counted verdicts, and reads a case's."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import orjson
@@ -55,10 +55,9 @@ def write(
     return ids
 
 
-def count_finished(episode_ids: Iterable[int]) -> None:
-    """Call it in the transaction that finishes an investigation of each."""
-    among, ids = sql.among(episode_ids)
-    sql.each(f"UPDATE triage_episode SET finished = finished + 1 WHERE id {among}", [(ids,)])
+def count_finished(episode_id: int) -> None:
+    """Call it in the transaction that finishes an investigation outside a batch."""
+    sql.each("UPDATE triage_episode SET finished = finished + 1 WHERE id = %s", [(episode_id,)])
 
 
 def of_case(tenant_id: int, case_id: int) -> list[Part]:
