@@ -7,6 +7,7 @@ large and from a stranger, is not waited for: the request goes on without it, an
 import socket
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -89,6 +90,11 @@ class Channel(HTTPChannel):
         if self.request.body_rcv is not None and not self.request.completed and self._wanted():
             super().send_continue()
 
+    def _flush_some(self, do_close: bool = True) -> bool:
+        # Between requests waitress flushes without the lock, though another thread may be sending the 100.
+        with self.outbuf_lock:
+            return super()._flush_some(do_close)
+
     def _size(self) -> int:
         return max(self.request.content_length, self.request.body_bytes_received)  # chunks state no length
 
@@ -109,15 +115,17 @@ class Channel(HTTPChannel):
             self.server.add_task(Check(self))  # this thread serves every socket, so it cannot query
 
     def resume(self, why_unknown: str) -> None:
+        """Runs in the thread that serves the sockets, the only one that may close this one."""
+        self.checking = False
         with self.requests_lock:
+            if not self.connected:
+                return
             if why_unknown:
                 self._refuse(401, why_unknown)
             else:
                 self.known = self.request
                 if self.request.expect_continue and not self.requests:
                     self.send_continue()
-            self.checking = False
-        self.server.pull_trigger()
 
     def _refuse(self, status: int, why: str) -> None:
         request, self.request = self.request, None
@@ -146,7 +154,7 @@ class Check:
             close_old_connections()
             why = _stranger(self.channel.request)
         finally:
-            self.channel.resume(why)
+            self.channel.server.trigger.pull_trigger(partial(self.channel.resume, why))
             close_old_connections()
 
     def cancel(self) -> None:

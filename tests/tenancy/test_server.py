@@ -3,6 +3,7 @@
 import http.client
 import socket
 import threading
+import time
 
 import pytest
 from django.core.wsgi import get_wsgi_application
@@ -101,3 +102,26 @@ def test_every_kind_of_credential_admits_a_large_body(port, secret, client_as):
         assert connection.recv(25, socket.MSG_WAITALL) == b"HTTP/1.1 100 Continue\r\n\r\n"
         connection.sendall(body)
         assert answer(connection)[0] == 202
+
+
+@pytest.mark.parametrize("size", [100, len(ALERTS)], ids=["small", "checked"])
+@pytest.mark.parametrize("behind", [False, True], ids=["alone", "behind another request"])
+def test_a_client_is_told_once_to_go_on_whichever_thread_runs_first(port, secret, monkeypatch, size, behind):
+    send = server.Channel.send
+
+    def send_late(channel, data, do_close=True):
+        if b"100 Continue" in data:
+            channel.server.pull_trigger()
+            time.sleep(0.2)  # the socket thread now finds these bytes unsent
+        return send(channel, data, do_close)
+
+    monkeypatch.setattr(server.Channel, "send", send_late)
+    headers = f"Content-Length: {size}\r\nAuthorization: Bearer {secret}\r\nConnection: close\r\n"
+    asking = f"POST /api/v1/alerts HTTP/1.1\r\nHost: localhost\r\n{headers}Expect: 100-continue\r\n\r\n"
+    connection = socket.create_connection(("127.0.0.1", port), 30)
+    connection.sendall((behind * "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n" + asking).encode())
+    heard = b""
+    while not heard.endswith(b"100 Continue\r\n\r\n"):
+        heard += connection.recv(1) or pytest.fail(f"closed after {heard}")
+    connection.sendall(ALERTS[:size])
+    assert answer(connection)[0] == 202
