@@ -10,7 +10,7 @@ from celery import Celery
 from django.db import connection
 
 from tests.end_to_end.alerts import ATTACK
-from tests.processes import wait_for
+from tests.processes import ROOT, free_port, wait_for
 
 scaled_out = pytest.mark.skipif(
     connection.vendor != "postgresql", reason="the embedded mode has no such part"
@@ -114,21 +114,30 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "aisoc.settings"
 django.setup()
 from triage.evidence import history
 familiar = history.familiar
-history.familiar = lambda subject: 1 / (subject.host != "cursed") and familiar(subject)
+history.familiar = lambda subject: {crash} if subject.host == "cursed" else familiar(subject)
 main()
 """
 
 
-def test_an_episode_that_always_crashes_its_investigation(site):
-    root = site.installation.program[1].rpartition("/")[0]
-    site.installation.program = (sys.executable, "-c", CRASHING)
-    site.installation.env["PYTHONPATH"] = root
+@pytest.mark.parametrize(
+    ("crash", "cause"), [("1 / 0", "ZeroDivisionError"), ("os.kill(os.getpid(), 9)", "died 3 times")]
+)
+def test_an_episode_that_always_crashes_its_investigation(site, crash, cause):
+    run = site.installation.run
+    run("ingest", "-", input=rows(3, "cursed").decode())
+    run("ingest", "-", input=spray(3))
+    site.installation.env["PYTHONPATH"] = str(ROOT)
+    site.installation.program = (sys.executable, "-c", CRASHING.format(crash=crash))
+    if not site.redis and "kill" in crash:  # Celery replaces a dead process; here a supervisor would
+        for command in (["serve", "--port", free_port()], ["triage"], ["triage"]):
+            run(*command, status=-9)
     site.start()
-    assert [site.post(rows(3, "cursed")), site.post(ATTACK)] == [202, 202]
-    site.assert_whole(4, 2)
+    assert site.post(ATTACK) == 202
+    site.assert_whole(7, 5)
     cursed = next(episode for episode in site.episodes() if episode["host"] == "cursed")
     assert cursed["disposition"] == "review" and cursed["case"]
-    assert "failed" in site.installation.run("show", cursed["id"]).stdout
+    failed = [one["host"] for one in site.episodes() if cause in run("show", one["id"]).stdout]
+    assert failed == ["cursed"]
 
 
 @scaled_out

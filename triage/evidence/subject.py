@@ -161,8 +161,9 @@ Adviser = Callable[[Subject, Ledger], None]  # appends context about an episode 
 
 
 def due_subjects(tenant_id: int, ids: Iterable[int]) -> list[Subject]:
-    """In the order in which they fell due, each as of that instant."""
-    rows = sorted(history.episodes(tenant_id, ids), key=lambda row: (row[-1], row[0]))
+    """Those still due, in the order in which they fell due, each as of that instant."""
+    due = (row for row in history.episodes(tenant_id, ids) if row[-1] is not None)
+    rows = sorted(due, key=lambda row: (row[-1], row[0]))
     latest = history.latest_time(tenant_id) or 0
     return _subjects(rows, [min(row[-1], latest) for row in rows])
 

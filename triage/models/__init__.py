@@ -12,10 +12,11 @@ from triage.models.episodes import Disposition, Episode, Mention
 from triage.models.feedback import Feedback
 from triage.models.history import Activity, Host, HostAlias, Rule, Sighting, Signature
 from triage.models.investigations import Investigation, LedgerEntry, TableVersion
-from triage.models.jobs import Job
+from triage.models.jobs import Attempts, Job
 
 __all__ = [
     "Activity",
+    "Attempts",
     "Block",
     "Case",
     "Disposition",

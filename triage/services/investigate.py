@@ -15,7 +15,7 @@ from aisoc.tenancy.models import Tenant
 from triage.engine.tables import Tables
 from triage.evidence.subject import Subject, due_subjects
 from triage.models import Case, Episode
-from triage.services import cases, debates, digest, linking, reopening, tables
+from triage.services import attempts, cases, debates, digest, linking, reopening, tables
 from triage.services.investigator import Investigator, crashed
 from triage.store import history, ledgers, sql, verdicts
 from triage.store.alerts import SETTLE
@@ -47,11 +47,14 @@ def make_due(episodes: QuerySet[Episode], because: str, as_of: float = 0) -> int
 
 def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = None) -> int:
     total = 0
-    while done := investigate_due(tenant):
+    while True:
+        with lock(f"triage-{tenant.pk}"):
+            done = _attempt(tenant, history.first_due(tenant.pk, BATCH))
+        if not done:
+            return total
         total += done
         if on_batch:
             on_batch(done)
-    return total
 
 
 def take_turn(tenant: Tenant) -> int:
@@ -60,7 +63,26 @@ def take_turn(tenant: Tenant) -> int:
         if not held:  # waiting for the other worker would keep this one from other tenants
             return 0
         behind = due(tenant)[BATCH : BATCH + 1].exists()
-        return (investigate_due(tenant, newest=True) if behind else 0) + investigate_due(tenant)
+        done = _attempt(tenant, history.newest_due(tenant.pk, FAST_LANE)) if behind else 0
+        return done + _attempt(tenant, history.first_due(tenant.pk, BATCH))
+
+
+def _attempt(tenant: Tenant, ids: list[int]) -> int:
+    """If processes keep dying on these episodes, takes them singly, to find the one at fault."""
+    if not ids:
+        return 0
+    tally = attempts.Tally(tenant)
+    for part in [ids] if tally.deaths(ids) < attempts.ALONE_AFTER else [[pk] for pk in ids]:
+        deaths = tally.deaths(part)
+        with tally.attempt(part), transaction.atomic():
+            sql.lock_verdicts(tenant.pk)
+            if deaths < attempts.MOST:
+                _judge_batch(tenant, part)
+            else:
+                log.error("episode %s is set aside: %s processes died on it", part[0], deaths)
+                cause = f"the process that ran it died {deaths} times, perhaps for lack of memory"
+                _set_aside(tenant, part[0], cause, timezone.now())
+    return len(ids)
 
 
 @transaction.atomic
@@ -69,13 +91,22 @@ def investigate_due(
     debate: bool = True,
     counted: Tables | None = None,
     investigator: Investigator | None = None,
-    newest: bool = False,
 ) -> int:
-    """One batch, in one transaction: if the process dies, the episodes are simply still due."""
+    """One batch, for a caller that no worker runs beside. No attempt is counted."""
     sql.lock_verdicts(tenant.pk)
-    ids = history.newest_due(tenant.pk, FAST_LANE) if newest else history.first_due(tenant.pk, BATCH)
-    if not ids:
-        return 0
+    if ids := history.first_due(tenant.pk, BATCH):
+        _judge_batch(tenant, ids, debate, counted, investigator)
+    return len(ids)
+
+
+def _judge_batch(
+    tenant: Tenant,
+    ids: list[int],
+    debate: bool = True,
+    counted: Tables | None = None,
+    investigator: Investigator | None = None,
+) -> None:
+    """Runs in one transaction: if the process dies, the episodes are simply still due."""
     now = timezone.now()
     investigator = investigator or Investigator(tenant, now, counted=counted)
     tables.keep(tenant, investigator.tables)
@@ -93,8 +124,7 @@ def investigate_due(
                 parts += [part[half:], part[:half]]
             else:
                 log.exception("the verdict on episode %s could not be stored", part[0])
-                _set_aside(tenant, part[0], error, now)
-    return len(ids)
+                _set_aside(tenant, part[0], ascii(error), now)
 
 
 def _judge(
@@ -122,12 +152,12 @@ def _judge(
         debates.queue(tenant, ids)
 
 
-def _set_aside(tenant: Tenant, pk: int, error: Exception, now: datetime) -> None:
+def _set_aside(tenant: Tenant, pk: int, cause: str, now: datetime) -> None:
     """Puts the episode before an analyst with the cause, using none of what may have failed on it."""
     episode = (
         Episode.objects.select_related("rule", "host", "case").defer("profile").get(tenant=tenant, pk=pk)
     )
-    finding = crashed(error)
+    finding = crashed(cause)
     _write(tenant, now, [Judged(pk, episode.alert_count, episode.end, finding)], {})
     if not (episode.case and episode.case.status in Case.ACTIVE):
         cases.open_plainly(episode, finding.decision.text)

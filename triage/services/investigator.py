@@ -45,7 +45,7 @@ class Investigator:
             raise  # the transaction is spoilt, so the batch must handle it
         except Exception as error:
             log.exception("the investigation of episode %s crashed", subject.id)
-            finding = crashed(error)
+            finding = crashed(ascii(error))
         if finding.decision.strong:
             s = subject
             s.past.escalations[s.id] = Escalation(
@@ -78,10 +78,10 @@ class Investigator:
         return conclude(controller, self.limits)
 
 
-def crashed(error: Exception) -> Finding:
+def crashed(cause: str) -> Finding:
     """A failure leaves the episode visible, with the cause."""
     ledger = Ledger()
-    text = f"The investigation failed, so this needs a person: {clip(ascii(error), 200)}."
+    text = f"The investigation failed, so this needs a person: {clip(cause, 200)}."
     ledger.append("context", "failure", text, status="failed")
     decision = gate.decide(ledger.entries, "undecided", 0.5, 0.5)
     decision.record(ledger, p_attack=0.5)

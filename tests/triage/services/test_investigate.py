@@ -6,8 +6,8 @@ from django.db import connection
 
 from tests.intrusion import SHELL, routine
 from tests.verdicts import latest, minor
-from triage.models import Episode
-from triage.services import investigate, linking, reopening
+from triage.models import Attempts, Episode
+from triage.services import attempts, investigate, linking, reopening
 from triage.services.audit import audit
 from triage.services.ingest import ingest
 from triage.services.investigator import Investigator
@@ -69,9 +69,25 @@ def test_a_full_disk_blames_no_episode(tenant, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(linking, "place", full)
-    with pytest.raises(OSError, match="No space"):
-        investigate.investigate_all(tenant)
+    for _ in range(attempts.MOST + 1):
+        with pytest.raises(OSError, match="No space"):
+            investigate.investigate_all(tenant)
     assert investigate.due(tenant).count() == 7
+    assert Attempts.objects.get().unfinished == []
+
+
+@pytest.mark.parametrize(("deaths", "batches"), [(1, [7]), (2, [1] * 7)])
+def test_deaths_of_the_process_blame_no_episode_that_can_be_judged(tenant, monkeypatch, deaths, batches):
+    arrive(tenant)
+    ids = list(investigate.due(tenant).values_list("pk", flat=True))
+    Attempts.objects.update(unfinished=ids * deaths)
+    sizes, place = [], linking.place
+    monkeypatch.setattr(linking, "place", lambda *given: (sizes.append(len(given[1])), place(*given)))
+    investigate.take_turn(tenant)
+    assert sizes == batches
+    assert Episode.objects.filter(rule__title="Shell", disposition="escalate").count() == 6
+    assert not Episode.objects.filter(investigation__gate_rule="failure").exists()
+    assert Attempts.objects.get().unfinished == []
 
 
 @pytest.mark.django_db(transaction=True)
