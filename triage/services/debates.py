@@ -24,7 +24,7 @@ from triage.llm.cast import ModelCast
 from triage.llm.failures import Abandoned, ModelFailure, TurnedOff
 from triage.llm.model import Model
 from triage.models import Investigation
-from triage.services import leases, tables, verdicts
+from triage.services import leases, reopening, tables, verdicts
 from triage.services.agenda import NotDebatable, model_is_on, queue, queue_leading, request_debate, waiting
 from triage.services.authority import standing
 from triage.store import ledgers
@@ -195,7 +195,10 @@ class _Run:
             row.status, row.lease_until = Investigation.Status.DONE, None
             row.save()
             count_finished(row.episode_id)
-            verdicts.publish(row)
+            if verdicts.publish(row):
+                ruling = [entry for entry in closing.of("verdict") if entry.role == "judge"][-1]
+                alarmed = authority != Authority.NONE and ruling.data["stance"] == "attack"
+                reopening.contradict(row.tenant, row.episode_id, closing, alarmed)
 
     def _store_live(self, _: Entry | None = None) -> None:
         with leases.writing(self.row):

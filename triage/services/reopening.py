@@ -1,4 +1,4 @@
-"""Finds the dismissals that were made before something that bears on them was known."""
+"""Finds what was closed before something that bears on it was known."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,13 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from django.db.models import Q, QuerySet
 
 from aisoc.tenancy.models import Tenant
+from triage.engine.executor import Mark
 from triage.engine.investigation import Finding
-from triage.engine.words import DAY, MINUTE
+from triage.engine.ledger import Entry, Ledger
+from triage.engine.words import DAY, MINUTE, clip
 from triage.evidence import actor, nearby
 from triage.evidence.burst import FLOOD_ALERTS
 from triage.evidence.past import AFTERMATH
 from triage.evidence.subject import Subject, subjects
-from triage.models import Episode
+from triage.models import Episode, Feedback, Investigation
+from triage.services import cases
+from triage.store import ledgers
 
 BECAUSE = "something that bears on it happened nearby"
 
@@ -43,6 +47,35 @@ def repeats(tenant: Tenant, held: Mapping[int, float]) -> Iterator[tuple[QuerySe
     later = [pk for pk, of, start in among.values_list("pk", "signature", "start") if start > held[of]]
     for at in range(0, len(later), 500):
         yield dismissed.filter(pk__in=later[at : at + 500]), "an earlier run of it was escalated", 0
+
+
+def contradict(tenant: Tenant, episode_id: int, ledger: Ledger, alarmed: bool = False) -> None:
+    """Takes an episode out of a case resolved as benign, if the ledger holds what its judges never saw.
+
+    That is direct evidence from a new source or, where a model is `alarmed`, whatever its probes found.
+    An opinion on the old evidence is not enough: the analyst has overruled that.
+    """
+    closed = Episode.objects.filter(tenant=tenant, pk=episode_id, case__verdict=Feedback.Verdict.BENIGN)
+    if (episode := closed.first()) is None:
+        return
+    sights = episode.feedback.filter(retired_at=None).values("investigation")
+    seen = [entry for run in Investigation.objects.filter(pk__in=sights) for entry in ledgers.load(run)]
+    faced = {_source(entry) for entry in seen if Mark.DANGER in entry.marks}
+    news = [entry for entry in ledger if Mark.DANGER in entry.marks and _source(entry) not in faced]
+    if alarmed:
+        known = [_said(entry) for entry in seen]
+        news += [e for e in ledger.of("probe") if e.data["status"] == "found" and _said(e) not in known]
+    if news:
+        why = f"Case {episode.case_id} was resolved as benign without this: {clip(news[0].text, 300)}"
+        cases.open_case(tenant, [episode], why, episode.case)
+
+
+def _source(entry: Entry) -> str:
+    return entry.data.get("probe", entry.role)
+
+
+def _said(entry: Entry) -> tuple[str, object]:
+    return entry.text, entry.data.get("facts", {}).get("reply")  # an outside server's words
 
 
 def _scopes(pairs: Sequence[tuple[Subject, Finding]]) -> Iterator[tuple[Subject, Q]]:

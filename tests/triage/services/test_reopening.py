@@ -1,0 +1,73 @@
+"""A benign verdict stands against opinions, but not against evidence that its author never saw."""
+
+import pytest
+
+from tests.debating import checked, debate_all, use_model
+from tests.estate import episode, send
+from tests.intrusion import NOON, SHELL
+from tests.scripted import ScriptedModel
+from triage.engine.executor import Mark, Probe, Result
+from triage.evidence import catalogue
+from triage.formats.times import iso
+from triage.models import Case
+from triage.services import debates
+from triage.services.feedback import Opinion, judge_case
+
+BENIGN = Opinion("benign", "approved_pentest")
+ASK = {"reasoning": "", "move": {"action": "mcp_intel_whois"}}
+
+
+def row(title, command=""):
+    return f"time,name,host,command_line\n{iso(NOON)},{title},desk-02,{command}"
+
+
+@pytest.fixture
+def cleared(tenant, operator, monkeypatch):
+    """An escalation that a lead has resolved as benign, and an outside server that knows better."""
+    reply = Result("found", "The tool whois answered.", facts={"reply": "A botnet's controller."})
+    probe = Probe("mcp_intel_whois", "Whose address is it?", 4, lambda _: reply)
+    monkeypatch.setattr(catalogue, "PROVIDERS", [lambda _: [probe]])
+    send(tenant, row("Shell started", SHELL))
+    assert episode(tenant).disposition == "escalate"
+    return judge_case(operator, episode(tenant).case, BENIGN).case
+
+
+@pytest.fixture
+def debate(tenant, operator, settings, monkeypatch):
+    def hold(*script):
+        use_model(settings, monkeypatch, ScriptedModel(*script))
+        debates.request_debate(operator, episode(tenant))
+        assert debate_all(tenant) == []
+        return episode(tenant).case
+
+    return hold
+
+
+def test_a_debate_that_finds_something_new_and_sees_an_attack_reopens_it_once(operator, cleared, debate):
+    case = debate(ASK, "attack")
+    assert (case.status, case.disposition, case.follows) == ("open", "escalate", cleared)
+    assert "The tool whois answered." in case.memberships.get().reason
+    judge_case(operator, case, BENIGN)
+    assert debate(ASK, "attack").status == "resolved"
+    assert Case.objects.count() == 2
+
+
+@pytest.mark.parametrize("script", [["attack"], [ASK, "benign"]])
+def test_an_opinion_alone_or_a_harmless_find_does_not(cleared, debate, script):
+    assert debate(*script) == cleared
+
+
+def test_nor_does_a_model_that_is_only_shown(operator, cleared, debate):
+    checked(operator, passed=False)
+    assert debate(ASK, "attack") == cleared
+
+
+def test_direct_evidence_that_a_debate_turns_up_reopens_it_whatever_the_model_says(
+    tenant, operator, debate, monkeypatch
+):
+    send(tenant, row("Scheduled task created", SHELL))
+    resolved = judge_case(operator, episode(tenant).case, BENIGN).case
+    found = Result("found", "It was made from another host.", marks=(Mark.DANGER,))
+    monkeypatch.setattr(catalogue, "PROVIDERS", [lambda _: [Probe("trace", "Who?", 4, lambda _: found)]])
+    case = debate({"reasoning": "", "move": {"action": "trace"}}, "benign")
+    assert (case.status, case.follows) == ("open", resolved)
