@@ -9,11 +9,13 @@ import orjson
 from kb.containment import fence, new_nonce
 from triage.engine.executor import Mark, Probe
 from triage.engine.ledger import Entry, Ledger
+from triage.engine.words import clip
 from triage.llm.model import REPLY_TOKENS
 
 ENTRY_CAP = 2400  # characters
 LEAST_CAP = 150
 ARGUMENT_CAP = 700
+QUESTION_CAPS = (200, 140, 100, 70)
 MOST_BYTES = 24_000
 BYTES_A_TOKEN = 2  # prose has four; addresses, hashes and paths have far fewer
 OTHER_TOKENS = 2000  # for the system text, the arguments so far and the role's part
@@ -61,9 +63,15 @@ class Briefing:
         return fence(text, self.nonce, label, cap)
 
     def catalogue(self, probes: Mapping[str, Probe]) -> str:
-        """Fenced too: an outside server may have described its own probes."""
-        lines = [f"{name}({_parameters(probe)}): {probe.question[:200]}" for name, probe in probes.items()]
-        return self.quote("Probes that can be run", "\n".join(lines), ENTRY_CAP) if lines else ""
+        """Every probe, in fewer words if there are many. Fenced: an outside server describes its own."""
+        for cap in QUESTION_CAPS:
+            text = "\n".join(
+                f"{name}({clip(_parameters(probe), cap)}): {clip(probe.question, cap)}"
+                for name, probe in probes.items()
+            )
+            if len(text) <= ENTRY_CAP:
+                break
+        return self.quote("Probes that can be run", text, len(text)) if probes else ""
 
     def _too_long(self, blocks: dict[str, str]) -> bool:
         return sum(len(block.encode()) + 2 for block in blocks.values()) > self.room

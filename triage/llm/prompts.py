@@ -5,7 +5,7 @@ what it computed for a prefix that it has just seen, so each role after the firs
 """
 
 # Raise it with any change to what a model is shown or asked: a grant to dismiss is tied to it.
-VERSION = 1
+VERSION = 2
 
 SYSTEM = """\
 You work in a security operations centre. You judge one episode, a run of similar alerts, as an attack \

@@ -14,9 +14,10 @@ from kb import markup
 from kb.runbooks.retrieval import Passage, chunks_by_id
 from triage.engine.counted import phrase
 from triage.engine.debate import BRACKETS, MARKER
+from triage.engine.executor import Probe
 from triage.engine.gate import DISMISS_AT, ESCALATE_AT
 from triage.engine.ledger import Entry
-from triage.evidence.catalogue import PROBES
+from triage.evidence.catalogue import PROBES, PROVIDERS
 from triage.models import Investigation
 from triage.services import probing
 from triage.services.agenda import model_is_on
@@ -71,8 +72,9 @@ class Line:
     @property
     def title(self) -> str:
         if self.entry.kind == "probe":
-            probe = PROBES.get(self.entry.data["probe"])
-            return probe.question if probe else self.entry.data["probe"]
+            name = self.entry.data["probe"]
+            probe = PROBES.get(name) or self.argument.outside_probes.get(name)
+            return probe.question if probe else "A question to a source that is no longer connected"
         named = self.entry.role if self.entry.kind == "context" else self.entry.kind
         return TITLES.get(self.entry.role, named.replace("_", " ").capitalize())
 
@@ -118,6 +120,7 @@ class Line:
         told = {"cites", "marks", "links", "chunks", "probe", "status", "p_attack", "facts"}
         rest = {name: value for name, value in self.entry.data.items() if name not in told}
         facts = self.entry.data.get("facts", {}) | rest
+        facts.pop("reply", None)  # shown with the entry's text
         return {name: value for name, value in facts.items() if value not in (None, "", [], {})}
 
 
@@ -148,6 +151,11 @@ class Argument:
                 self.lines[marker].entry.text[:300] if marker in self.lines else "",
             )
         return format_html('<a class="cite" href="{}" title="{}">{}</a>', url, title, marker)
+
+    @cached_property
+    def outside_probes(self) -> dict[str, Probe]:
+        tenant = self.investigation.tenant_id
+        return {probe.name: probe for provider in PROVIDERS for probe in provider(tenant)}
 
     def _last(self, role: str, kind: str) -> Line | None:
         found = (

@@ -110,7 +110,11 @@ def test_an_analyst_runs_a_chosen_tool_from_the_probe_page(server, episode, clie
     assert PROBE not in probing.available(intrusion(other_tenant).lead)
     given = {"probe": PROBE, f"{PROBE}-address": "<b>203.0.113.9", f"{PROBE}-days": "7"}
     page = client_as("analyst").post(f"/episodes/{episode.pk}/probe/", given, follow=True)
-    assert "&lt;b&gt;203.0.113.9 ran a botnet in the last 7 days" in page.text
+    assert "<pre>&lt;b&gt;203.0.113.9 ran a botnet in the last 7 days</pre>" in page.text
+    assert "<h3>Ask intel: What is known of an address.</h3>" in page.text
+    server.delete()
+    again = client_as("lead").get(page.redirect_chain[-1][0])
+    assert "<h3>A question to a source that is no longer connected</h3>" in again.text
 
 
 def test_a_model_sees_the_reply_only_inside_a_fence(server, episode):

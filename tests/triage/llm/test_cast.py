@@ -8,6 +8,7 @@ from triage.engine.debate import Limits, debate
 from triage.engine.executor import Executor, Probe, Result
 from triage.engine.grounding import ungrounded
 from triage.engine.ledger import Ledger
+from triage.evidence import catalogue
 from triage.llm.adapter import OllamaModel
 from triage.llm.briefing import Briefing
 from triage.llm.cast import ModelCast
@@ -164,3 +165,12 @@ def test_a_real_model_plays_all_three_roles(ollama):
     assert [entry.role for entry in moves] == ["strategist", "adversary", "judge"]
     assert all(entry.text and entry.cites for entry in moves)
     assert model.usage.tokens > 1000
+
+
+@pytest.mark.parametrize("tools", [8, 60])
+def test_the_last_of_many_probes_is_still_offered_with_its_question(tools):
+    wordy = "What is known of this address? " + "More words. " * 20
+    outside = {f"mcp_tool{n}": Probe(f"mcp_tool{n}", wordy, 4, lambda *_: None, Search) for n in range(tools)}
+    text = Briefing(16384).catalogue(catalogue.PROBES | outside)
+    assert all(f"\n{name}(value): What is known of this address?" in text for name in outside)
+    assert "left out" not in text and (len(text) < 2500 or tools > 8)

@@ -4,6 +4,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.intrusion import SHELL, alert, intrusion, routine, triage
+from triage.evidence.catalogue import PROBES
 from triage.models import Case, Episode, Feedback, Investigation
 
 DAY = 86400
@@ -85,7 +86,7 @@ def test_working_a_case_with_the_mouse(page_as, tenant):
     expect(page.get_by_text("now holds 1 episode")).to_be_visible()
 
     page.get_by_role("link", name="Run a probe").click()
-    page.get_by_role("button", name="Run patterns").click()
+    page.get_by_role("button", name=f"Run: {PROBES['patterns'].question}").click()
     expect(page.locator(".entries :target")).to_be_visible()
 
     page.goto(f"/cases/{case.pk}/")

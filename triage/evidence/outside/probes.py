@@ -40,7 +40,8 @@ def probes_of(tenant_id: int) -> Iterator[Probe]:
     for server in McpServer.objects.filter(tenant=tenant_id).order_by("name"):
         for tool in server.tools:
             if tool["name"] in server.chosen and not objection(tool):
-                question = f"{server.name}: {clip(tool['description'] or tool['name'], 180)}"
+                about = tool["description"] or tool["name"].replace("_", " ")
+                question = f"Ask {server.name}: {clip(about, 180)}"
                 run = partial(_run, server, tool["name"])
                 yield Probe(f"{PREFIX}{server}_{tool['name']}", question, COST, run, model_of(tool["schema"]))
 
