@@ -1,6 +1,6 @@
 """The gate: plain code that turns a verdict into a disposition. It reads nothing but the ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -75,14 +75,19 @@ def unanswered(entries: Sequence[Entry]) -> list[str]:
     return [name for entry in entries for name in entry.data.get("requires", ()) if name not in ran]
 
 
+def direct_sources(entries: Iterable[Entry]) -> set[str]:
+    """The probes and sources of context that found direct evidence."""
+    return {entry.source for entry in entries if Mark.DANGER in entry.marks}
+
+
 def clearances(entries: Sequence[Entry]) -> list[Entry]:
     """What clears the episode. Only a person who faced outside evidence can overrule it."""
     cleared = [entry for entry in entries if Mark.CLEARED in entry.marks]
-    if cleared and any(
-        Mark.DANGER in e.marks and e.data.get("probe", e.role) in OUTSIDE_EVIDENCE for e in entries
-    ):
+    if cleared and (outside := direct_sources(entries).intersection(OUTSIDE_EVIDENCE)):
         episode = entries[0].data.get("episode", 0)
-        return [e for e in cleared if e.data.get("overrules") or e.data.get("judged_episode") == episode]
+        own = [e for e in cleared if e.data.get("overrules") or e.data.get("judged_episode") == episode]
+        # Older ledgers do not say what was faced, and must audit as they were decided.
+        return [e for e in own if outside.issubset(e.data.get("faced", outside))]
     return cleared
 
 

@@ -34,6 +34,11 @@ class Entry:
         return self.data.get("cites", [])
 
     @property
+    def source(self) -> str:
+        """The probe that it answers, or else who wrote it."""
+        return self.data.get("probe", self.role)
+
+    @property
     def marks(self) -> list[str]:
         return self.data.get("marks", [])
 

@@ -198,7 +198,7 @@ class _Run:
             if verdicts.publish(row):
                 ruling = [entry for entry in closing.of("verdict") if entry.role == "judge"][-1]
                 alarmed = authority != Authority.NONE and ruling.data["stance"] == "attack"
-                reopening.contradict(row.tenant, row.episode_id, closing, alarmed)
+                reopening.contradict(row.tenant, {row.episode_id: closing}, alarmed)
 
     def _store_live(self, _: Entry | None = None) -> None:
         with leases.writing(self.row):

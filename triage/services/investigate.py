@@ -142,6 +142,7 @@ def _judge(
     judged = [Judged(subject.id, subject.alerts, subject.as_of, finding) for subject, finding in pairs]
     ids = _write(tenant, now, judged, held)
     linking.place(tenant, pairs)
+    reopening.contradict(tenant, {s.id: f.ledger for s, f in pairs if s.case_id and f.decision.strong})
     for episodes, because, as_of in (
         *reopening.overtaken(tenant, pairs),
         *reopening.repeats(tenant, held),

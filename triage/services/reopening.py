@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.executor import Mark
+from triage.engine.gate import direct_sources
 from triage.engine.investigation import Finding
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.words import DAY, MINUTE, clip
@@ -49,29 +50,29 @@ def repeats(tenant: Tenant, held: Mapping[int, float]) -> Iterator[tuple[QuerySe
         yield dismissed.filter(pk__in=later[at : at + 500]), "an earlier run of it was escalated", 0
 
 
-def contradict(tenant: Tenant, episode_id: int, ledger: Ledger, alarmed: bool = False) -> None:
-    """Takes an episode out of a case resolved as benign, if the ledger holds what its judges never saw.
+def contradict(tenant: Tenant, latest: Mapping[int, Ledger], alarmed: bool = False) -> None:
+    """Takes episodes out of cases resolved as benign, if their ledgers hold what their judges never saw.
 
     That is direct evidence from a new source or, where a model is `alarmed`, whatever its probes found.
     An opinion on the old evidence is not enough: the analyst has overruled that.
     """
-    closed = Episode.objects.filter(tenant=tenant, pk=episode_id, case__verdict=Feedback.Verdict.BENIGN)
-    if (episode := closed.first()) is None:
-        return
+    for episode in Episode.objects.filter(
+        tenant=tenant, pk__in=latest, case__verdict=Feedback.Verdict.BENIGN
+    ):
+        if news := _unseen(episode, latest[episode.pk], alarmed):
+            why = f"Case {episode.case_id} was resolved as benign without this: {clip(news[0].text, 300)}"
+            cases.open_case(tenant, [episode], why, episode.case)
+
+
+def _unseen(episode: Episode, ledger: Ledger, alarmed: bool) -> list[Entry]:
     sights = episode.feedback.filter(retired_at=None).values("investigation")
     seen = [entry for run in Investigation.objects.filter(pk__in=sights) for entry in ledgers.load(run)]
-    faced = {_source(entry) for entry in seen if Mark.DANGER in entry.marks}
-    news = [entry for entry in ledger if Mark.DANGER in entry.marks and _source(entry) not in faced]
+    faced = direct_sources(seen)
+    news = [entry for entry in ledger if Mark.DANGER in entry.marks and entry.source not in faced]
     if alarmed:
         known = [_said(entry) for entry in seen]
         news += [e for e in ledger.of("probe") if e.data["status"] == "found" and _said(e) not in known]
-    if news:
-        why = f"Case {episode.case_id} was resolved as benign without this: {clip(news[0].text, 300)}"
-        cases.open_case(tenant, [episode], why, episode.case)
-
-
-def _source(entry: Entry) -> str:
-    return entry.data.get("probe", entry.role)
+    return news
 
 
 def _said(entry: Entry) -> tuple[str, object]:

@@ -3,22 +3,24 @@
 import pytest
 
 from tests.debating import checked, debate_all, use_model
-from tests.estate import episode, send
+from tests.estate import CREATION, LOGON, episode, know, send, send_events
 from tests.intrusion import NOON, SHELL
 from tests.scripted import ScriptedModel
 from triage.engine.executor import Mark, Probe, Result
 from triage.evidence import catalogue
 from triage.formats.times import iso
-from triage.models import Case
+from triage.models import Case, Episode
 from triage.services import debates
+from triage.services.audit import audit
 from triage.services.feedback import Opinion, judge_case
+from triage.services.investigate import investigate_all, make_due
 
 BENIGN = Opinion("benign", "approved_pentest")
 ASK = {"reasoning": "", "move": {"action": "mcp_intel_whois"}}
 
 
-def row(title, command=""):
-    return f"time,name,host,command_line\n{iso(NOON)},{title},desk-02,{command}"
+def row(title, command="", hours=0):
+    return f"time,name,host,command_line\n{iso(NOON + hours * 3600)},{title},desk-02,{command}"
 
 
 @pytest.fixture
@@ -71,3 +73,29 @@ def test_direct_evidence_that_a_debate_turns_up_reopens_it_whatever_the_model_sa
     monkeypatch.setattr(catalogue, "PROVIDERS", [lambda _: [Probe("trace", "Who?", 4, lambda _: found)]])
     case = debate({"reasoning": "", "move": {"action": "trace"}}, "benign")
     assert (case.status, case.follows) == ("open", resolved)
+
+
+@pytest.mark.parametrize("command", ["", SHELL], ids=["review", "escalate"])
+def test_direct_evidence_in_late_events_reopens_it_once(tenant, operator, command):
+    send(tenant, row("Scheduled task created", command))
+    resolved = judge_case(operator, episode(tenant).case, BENIGN).case
+    send_events(tenant, LOGON, CREATION)
+    again = episode(tenant)
+    assert (again.disposition, again.case.status, again.case.follows) == ("escalate", "open", resolved)
+
+    judge_case(operator, again.case, BENIGN)
+    make_due(Episode.objects.all(), "it went on")
+    investigate_all(tenant)
+    assert (episode(tenant).investigation.gate_rule, episode(tenant).case.status) == ("cleared", "resolved")
+    assert audit(tenant).faults == []
+
+
+def test_overruling_an_escalation_does_not_overrule_an_indicator_listed_since(tenant, operator):
+    download = f"{SHELL} bad.example"
+    send(tenant, row("Shell started", download))
+    judge_case(operator, episode(tenant).case, BENIGN)
+    send(tenant, row("Shell started", download, hours=2))
+    assert episode(tenant).investigation.gate_rule == "cleared"
+    know(tenant, "indicators", "value", "bad.example")
+    send(tenant, row("Shell started", download, hours=4))
+    assert episode(tenant).disposition == "escalate"

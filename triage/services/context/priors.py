@@ -1,21 +1,24 @@
 """What people have already decided about this very activity."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.executor import Mark
+from triage.engine.gate import OUTSIDE_EVIDENCE, direct_sources
 from triage.engine.ledger import Ledger
 from triage.engine.signals import INSTRUCTION
 from triage.engine.words import when
 from triage.evidence import burst
 from triage.evidence.past import MEMORY
 from triage.evidence.subject import RARE_HOURS, Adviser, Subject
-from triage.models import Disposition, Feedback
+from triage.models import Disposition, Feedback, Investigation
 from triage.services.learning import records
 from triage.services.learning.alarms import Alarms
 from triage.services.learning.deeds import Deed
 from triage.services.learning.records import Judgement, Prior, Verdict
+from triage.store import ledgers
 
 
 def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
@@ -30,7 +33,7 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
     record_of = cache(
         lambda signature: records.of_signatures(tenant, [signature], knowledge_as_of)[signature]
     )
-    alarms = Alarms(tenant, knowledge_as_of)
+    alarms, faced = Alarms(tenant, knowledge_as_of), cache(_faced)
 
     def advise(subject: Subject, ledger: Ledger) -> None:
         alarms.watch(subject, ledger)
@@ -45,7 +48,7 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
         if prior is None or why_not:
             prior, why_not = record.nearest(deed, knowledge_as_of)
         if prior:
-            _apply(subject, ledger, prior, why_not, alarms)
+            _apply(subject, ledger, prior, why_not, alarms, faced)
 
     return advise
 
@@ -59,7 +62,14 @@ def _resumes(subject: Subject, deed: Deed, attack: Judgement) -> bool:
     return not everyday or attack.overrules or deed.commands or subject.id == attack.episode
 
 
-def _apply(subject: Subject, ledger: Ledger, prior: Prior, why_not: str, alarms: Alarms) -> None:
+def _apply(
+    subject: Subject,
+    ledger: Ledger,
+    prior: Prior,
+    why_not: str,
+    alarms: Alarms,
+    faced: Callable[[int], dict[str, list[str]]],
+) -> None:
     judgement = prior.judgement
     said = _said(judgement, "benign")
     if INSTRUCTION in subject.profile.signals:
@@ -75,7 +85,14 @@ def _apply(subject: Subject, ledger: Ledger, prior: Prior, why_not: str, alarms:
         return
     if prior.confirmed_by not in ("", judgement.author):
         said += f", and {prior.confirmed_by} confirmed it"
-    _write(ledger, judgement, f"{said}.", Mark.CLEARED)
+    _write(ledger, judgement, f"{said}.", Mark.CLEARED, **faced(judgement.id))
+
+
+def _faced(feedback: int) -> dict[str, list[str]]:
+    """Which outside evidence its author was shown, unless that ledger is gone."""
+    seen = Investigation.objects.filter(feedback=feedback).first()
+    entries = ledgers.load(seen).entries if seen else []
+    return {"faced": sorted(direct_sources(entries).intersection(OUTSIDE_EVIDENCE))} if entries else {}
 
 
 def _escalates(subject: Subject) -> bool:
@@ -93,7 +110,7 @@ def _said(judgement: Judgement, verdict: str) -> str:
     )
 
 
-def _write(ledger: Ledger, judgement: Judgement, text: str, *marks: Mark) -> None:
+def _write(ledger: Ledger, judgement: Judgement, text: str, *marks: Mark, **more: object) -> None:
     ledger.append(
         "context",
         "priors",
@@ -110,4 +127,5 @@ def _write(ledger: Ledger, judgement: Judgement, text: str, *marks: Mark) -> Non
                 "args": [judgement.episode],
             }
         ],
+        **more,
     )
