@@ -1,10 +1,11 @@
-"""Waitress, made to refuse a body before it arrives.
+"""Waitress, made to refuse a body before it arrives, and to drop a client that keeps it waiting.
 
 Left alone, waitress stores a whole body and only then calls Django. Here a body that is too large, or
 large and from a stranger, is not waited for: the request goes on without it, and the middleware refuses it.
 """
 
 import socket
+import threading
 import time
 from contextlib import suppress
 from functools import partial
@@ -25,11 +26,19 @@ from waitress.task import WSGITask
 from aisoc.tenancy import bodies, tokens
 from aisoc.tenancy.middleware import UNREAD
 
+MOST_CONNECTIONS = 500
 LINGER_SECONDS = 30
+PACE = 500  # bytes a second, sent or read
+PATIENCE, PATIENCE_WHEN_FULL = 120, 10  # seconds that a client may fall behind that pace
+TOO_SLOW = (
+    "HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n"
+    f"The request stalled, or came at under {PACE} bytes a second. Send it again.\n"
+).encode()
 
 
 def create(application: Any, host: str, port: int, threads: int) -> Any:
-    options: dict[str, Any] = {"ident": "aisoc", "asyncore_use_poll": True, "connection_limit": 500}
+    options: dict[str, Any] = {"ident": "aisoc", "asyncore_use_poll": True}
+    options["connection_limit"] = MOST_CONNECTIONS
     options["max_request_body_size"] = 10**19  # `bodies` has the limits, and says what to do
     options["recv_bytes"] = 1 << 18  # each read waits its turn behind the threads that are computing
     if settings.AISOC_TRUSTED_PROXY:
@@ -76,10 +85,45 @@ class Channel(HTTPChannel):
     known: Any = None  # the last request whose credential was found good
     checking = False
 
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.paid_until = time.monotonic()  # each byte pays for a moment of waiting, but none in advance
+        self.socket_thread = threading.current_thread()
+        super().__init__(*args, **options)
+
     def readable(self) -> bool:
+        """Asked of every connection at least once a second."""
+        patience = PATIENCE_WHEN_FULL if self.server.in_connection_overflow else PATIENCE
+        if self.checking or (self.requests and not self.total_outbufs_len):
+            self.paid_until = time.monotonic()  # it is the client that waits
+        elif time.monotonic() - self.paid_until > patience:
+            self._drop()
         return not (self.checking or self.unread) and super().readable()
 
+    def _pay(self, size: int) -> None:
+        self.paid_until = min(self.paid_until + size / PACE, time.monotonic())
+
+    def _drop(self) -> None:
+        """Waitress closes only a socket that can be written to, which a full one can once it is shut."""
+        with self.outbuf_lock, suppress(OSError):
+            if self.connected:
+                self.will_close = True
+                if self.request is not None and not self.total_outbufs_len:
+                    with suppress(OSError):
+                        self.socket.send(TOO_SLOW)
+                self.socket.shutdown(socket.SHUT_RDWR)
+
+    def send(self, data: bytes, do_close: bool = True) -> int:
+        # Waitress would let the thread that sends a 100 close the socket, in the midst of a poll.
+        sent = super().send(data, do_close and threading.current_thread() is self.socket_thread)
+        self._pay(sent)
+        return sent
+
+    def service(self) -> None:
+        self.paid_until = time.monotonic()  # a whole request came, however small
+        super().service()
+
     def received(self, data: bytes) -> bool:
+        self._pay(len(data))
         taken = super().received(data)
         with self.requests_lock:
             self._judge()

@@ -2,8 +2,11 @@
 
 import http.client
 import socket
+import struct
 import threading
 import time
+from itertools import repeat
+from types import SimpleNamespace
 
 import pytest
 from django.core.wsgi import get_wsgi_application
@@ -11,23 +14,59 @@ from django.core.wsgi import get_wsgi_application
 from aisoc.tenancy import server
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.tokens import create_token
+from tests.processes import wait_for
 
 MB = 1 << 20
+HEALTH = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 # Blank lines make it large enough for the sender to be looked up first.
 ALERTS = b"time,rule,host\n2026-03-10T12:00:00Z,Scan,web-01\n" + (b" " * 1023 + b"\n") * 1200
 
 
 @pytest.fixture
-def port(transactional_db, settings):
+def waitress(transactional_db, settings):
     settings.AISOC_MAX_POST_MB = 8
-    waitress = server.create(get_wsgi_application(), "127.0.0.1", 0, 2)
-    thread = threading.Thread(target=waitress.run, daemon=True)
+    django = get_wsgi_application()
+
+    def application(environ, start_response):
+        if environ["PATH_INFO"] != "/endless":
+            return django(environ, start_response)
+        start_response("200 OK", [])
+        return repeat(bytes(MB))
+
+    made = server.create(application, "127.0.0.1", 0, 2)
+    thread = threading.Thread(target=made.run, daemon=True)
     thread.start()
-    yield int(waitress.effective_port)
-    waitress.task_dispatcher.shutdown()
-    waitress.trigger.pull_trigger(waitress._map.clear)
+    yield made
+    made.task_dispatcher.shutdown(timeout=60)
+    made.trigger.pull_trigger(made._map.clear)
     thread.join()
-    waitress.socket.close()
+    for each in (made, *made.active_channels.values()):
+        each.socket.close()
+
+
+@pytest.fixture
+def port(waitress):
+    return int(waitress.effective_port)
+
+
+@pytest.fixture
+def later(waitress, monkeypatch):
+    """The server's clock stands still. `later(seconds)` moves it, and waits until the server has looked."""
+    now = [0]
+    monkeypatch.setattr(server, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def settle():
+        for _ in range(3):  # each is a turn of its loop, which accepts, then reads, then closes
+            turned = threading.Event()
+            waitress.trigger.pull_trigger(turned.set)
+            assert turned.wait(60)
+
+    def move(seconds):
+        settle()
+        now[0] += seconds
+        settle()
+
+    return move
 
 
 @pytest.fixture
@@ -35,16 +74,25 @@ def secret(port, operator):
     return create_token(operator, Role.SENSOR)[1]
 
 
-def begin(port, path, *headers):
-    """Sends a request's headers alone."""
+def connect(port, text):
     connection = socket.create_connection(("127.0.0.1", port), 30)
-    connection.sendall("\r\n".join([f"POST {path} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode())
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.sendall(text.encode())
     return connection
 
 
-def answer(connection):
+def last_words(connection):
     with connection, connection.makefile("rb") as stream:
-        head, _, body = stream.read().decode().partition("\r\n\r\n")
+        return stream.read()
+
+
+def begin(port, path, *headers):
+    """Sends a request's headers alone."""
+    return connect(port, "\r\n".join([f"POST {path} HTTP/1.1", "Host: localhost", *headers, "", ""]))
+
+
+def answer(connection):
+    head, _, body = last_words(connection).decode().partition("\r\n\r\n")
     assert "Connection: close" in head and "Content-Security-Policy" in head
     return int(head.split()[1]), body
 
@@ -118,10 +166,93 @@ def test_a_client_is_told_once_to_go_on_whichever_thread_runs_first(port, secret
     monkeypatch.setattr(server.Channel, "send", send_late)
     headers = f"Content-Length: {size}\r\nAuthorization: Bearer {secret}\r\nConnection: close\r\n"
     asking = f"POST /api/v1/alerts HTTP/1.1\r\nHost: localhost\r\n{headers}Expect: 100-continue\r\n\r\n"
-    connection = socket.create_connection(("127.0.0.1", port), 30)
-    connection.sendall((behind * "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n" + asking).encode())
+    connection = connect(port, behind * HEALTH + asking)
     heard = b""
     while not heard.endswith(b"100 Continue\r\n\r\n"):
         heard += connection.recv(1) or pytest.fail(f"closed after {heard}")
     connection.sendall(ALERTS[:size])
     assert answer(connection)[0] == 202
+
+
+def test_only_the_socket_thread_closes_a_connection(port, monkeypatch):
+    send, close, closers = server.Channel.send, server.Channel.handle_close, []
+    connection = connect(port, "")
+
+    def send_to_nobody(channel, data, do_close=True):
+        if b"100 Continue" in data and connection.fileno() != -1:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            connection.close()  # with a reset
+        return send(channel, data, do_close)
+
+    def noting(channel):
+        closers.append(threading.current_thread() is channel.socket_thread)
+        close(channel)
+
+    monkeypatch.setattr(server.Channel, "send", send_to_nobody)
+    monkeypatch.setattr(server.Channel, "handle_close", noting)
+    connection.sendall(
+        f"{HEALTH}POST / HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n".encode()
+    )
+    assert all(wait_for(lambda: closers, "the server to close it"))
+
+
+@pytest.mark.parametrize(
+    "begun",
+    ["POST / HTTP/1.1\r\nHost: ", "POST / HTTP/1.1\r\nContent-Length: 999999\r\n\r\n" + "a" * 99999],
+    ids=["headers", "body"],
+)
+def test_a_request_that_trickles_is_cut_off_after_two_minutes(waitress, port, later, begun):
+    connection = connect(port, begun)
+    for _ in range(11):
+        later(10)
+        connection.sendall(b"a")
+    assert len(waitress.active_channels) == 1
+    later(11)
+    assert last_words(connection).startswith(b"HTTP/1.1 408 ")
+
+
+def test_a_slow_link_takes_as_long_as_it_needs(port, secret, later):
+    body = ALERTS[:600_000]
+    headers = (f"Content-Length: {len(body)}", f"Authorization: Bearer {secret}", "Connection: close")
+    connection = begin(port, "/api/v1/alerts", *headers)
+    later(50)
+    for start in range(0, len(body), 30_000):
+        later(60)
+        connection.sendall(body[start : start + 30_000])
+    assert answer(connection)[0] == 202
+
+
+def test_the_servers_own_delays_and_pauses_between_requests_do_not_add_up(port, secret, later, monkeypatch):
+    monkeypatch.setattr(server, "_stranger", lambda request: later(1000) or "")
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    for body in (ALERTS[:100], ALERTS[:100], ALERTS):
+        connection.request("POST", "/api/v1/alerts", body, {"Authorization": f"Bearer {secret}"})
+        assert b'"rejected":[]' in connection.getresponse().read()
+        later(100)
+    connection.close()
+
+
+def test_a_full_server_makes_room_within_ten_seconds(waitress, port, secret, later):
+    waitress.adj.connection_limit = 20
+    stalled = [connect(port, text) for text in ("", "POST /") * 15]
+    wait_for(lambda: waitress.in_connection_overflow, "the server to fill")
+    headers = ("Content-Length: 100", f"Authorization: Bearer {secret}", "Connection: close")
+    sensor = begin(port, "/api/v1/alerts", *headers)
+    sensor.sendall(ALERTS[:100])
+    later(9)
+    assert waitress.in_connection_overflow
+    later(2)
+    assert answer(sensor)[0] == 202
+    assert [last_words(connection) for connection in stalled[:2]] == [b"", server.TOO_SLOW]
+    for connection in stalled:
+        connection.close()
+
+
+def test_clients_that_read_no_answer_do_not_keep_the_threads(waitress, port, later):
+    deaf = [begin(port, "/endless") for _ in waitress.task_dispatcher.threads]
+    for connection in deaf:
+        connection.recv(1)
+    wait_for(lambda: later(121) or not waitress.active_channels, "the server to drop them")
+    assert answer(begin(port, "/api/v1/alerts", "Connection: close"))[0] == 401
+    for connection in deaf:
+        connection.close()
