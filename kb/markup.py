@@ -9,6 +9,8 @@ _TAGS = "a blockquote br code em h2 h3 h4 h5 h6 hr li ol p pre s strong table tb
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 # Fetching an image would tell its host who reads which runbook, and when.
 _MARKDOWN.add_render_rule("image", lambda _, tokens, at, *rest: escapeHtml(f"[image: {tokens[at].content}]"))
+# The library builds its tables on first use, and a second thread would find them half built.
+_MARKDOWN.parse("<https://example.org>")
 
 
 def _allowed(tag: str, name: str, value: str) -> bool:

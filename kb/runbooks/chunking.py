@@ -14,6 +14,8 @@ MAX_HEADING = 200
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")
+for _parser in (_PARSER, _INLINE):  # builds their tables now, which two threads must not do at once
+    _parser.parse("<https://example.org>")
 _OPENING_SECTION = re.compile(
     r"[\d. ]*(?:abstract|background|(?:table of )?contents|description|goals?|introduction|objectives?"
     r"|overview|purpose|scope|(?:executive )?summary):?",

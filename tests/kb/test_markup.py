@@ -1,7 +1,13 @@
+import runpy
+
 import pytest
 from bs4 import BeautifulSoup
+from markdown_it.ruler import Ruler
+from mdurl import _decode, _encode
 
+from kb import markup
 from kb.markup import render
+from kb.runbooks import chunking
 
 
 @pytest.mark.parametrize(
@@ -25,3 +31,15 @@ def test_structure_survives():
         '<ol start="3">',
         '<li><a href="https://example.org">b</a> <code>&lt;c&gt;</code></li>',
     ]
+
+
+@pytest.mark.parametrize(("module", "use"), [(markup, "render"), (chunking, "outline")])
+def test_a_shared_parser_has_no_table_left_to_build_when_threads_meet_in_it(monkeypatch, module, use):
+    tables = _encode.encode_cache, _decode.decode_cache
+    for table in tables:
+        table.clear()
+    fresh = runpy.run_path(module.__file__)
+    built = [len(table) for table in tables]
+    monkeypatch.delattr(Ruler, "__compile__")
+    fresh[use]("# *A* <https://example.org/%C3%A9>\n\n> - [b](https://example.org/a%20b)\n\n|c|\n|-|")
+    assert [len(table) for table in tables] == built
