@@ -1,5 +1,7 @@
 """Creates and upgrades the database on first use."""
 
+from pathlib import Path
+
 from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
@@ -16,6 +18,10 @@ def _pending() -> list[Migration]:
 
 
 def ensure_migrated() -> None:
+    file = Path(connection.settings_dict["NAME"])
+    if connection.vendor == "sqlite" and not (file.exists() and file.stat().st_size):
+        with lock("migrate"):  # of two that turn on a new file's log, SQLite fails one without waiting
+            connection.ensure_connection()
     if _pending():
         with lock("migrate"):
             if set(connection.introspection.table_names()) <= {"django_migrations"}:

@@ -1,5 +1,7 @@
 import json
 
+from tests.processes import Installation
+
 DESCRIBE = """
 import json
 from django.db import connection
@@ -36,3 +38,26 @@ def test_a_new_database_equals_a_migrated_one(new_installation):
     ]
     assert ["ledger_is_append_only"] in schemas[0]["triggers"]
     assert schemas[0] == schemas[1]
+
+
+FIRST_USE = """
+import sqlite3
+from contextlib import contextmanager
+from django.conf import settings
+from aisoc import database
+
+rival = sqlite3.connect(settings.DATABASES["default"]["NAME"])
+rival.execute("BEGIN IMMEDIATE")  # as another process is, while it turns on the log under the lock
+
+@contextmanager
+def once_the_rival_is_done(name):
+    rival.close()
+    yield True
+
+database.lock = once_the_rival_is_done
+database.ensure_migrated()
+"""
+
+
+def test_two_commands_may_be_the_first_to_open_the_database(tmp_path):
+    Installation(tmp_path).run("shell", "--no-imports", "-c", FIRST_USE)
