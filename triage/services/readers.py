@@ -12,6 +12,7 @@ from contextlib import suppress
 from io import BytesIO
 from queue import Empty, LifoQueue
 from subprocess import PIPE, Popen
+from threading import Timer
 from typing import IO, BinaryIO, cast
 
 from triage import formats
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 WORTH_IT = range(20_000, 16 << 20)  # bytes of a body, which may be gzipped
 MOST = 4
 PATIENCE = 1  # seconds to wait for one that is free
+HUNG_AFTER = 120  # seconds; the largest body takes a few
 
 
 class Reader:
@@ -41,10 +43,15 @@ class Reader:
                 process_group=0,  # Ctrl-C is for the server, which lets requests finish
             )
             asking, answering = cast("tuple[IO[bytes], IO[bytes]]", (self.process.stdin, self.process.stdout))
-            pickle.dump((body, options), asking)
-            asking.flush()
-            return cast("bytes | None", pickle.load(answering))
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            watch = Timer(HUNG_AFTER, self.process.kill)
+            watch.start()
+            try:
+                pickle.dump((body, options), asking)
+                asking.flush()
+                return cast("bytes | None", pickle.load(answering))
+            finally:
+                watch.cancel()
+        except Exception as error:  # of any kind: what is left in the pipes must not reach the next request
             log.warning("A reading process failed, so the server reads this body itself: %r", error)
             self.stop()
             return None

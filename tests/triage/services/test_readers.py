@@ -1,4 +1,5 @@
 import gzip
+import signal
 from io import BytesIO
 from zoneinfo import ZoneInfo
 
@@ -39,6 +40,25 @@ def test_a_reader_that_dies_loses_nothing_and_is_replaced(reader):
     first.kill()
     assert read() == read() == expected
     assert reader.process.pid != first.pid
+
+
+def test_a_reader_that_hangs_loses_nothing_and_is_replaced(reader, monkeypatch):
+    expected, first = read(), reader.process
+    first.send_signal(signal.SIGSTOP)
+    with monkeypatch.context() as patch:
+        patch.setattr(readers, "HUNG_AFTER", 0.1)
+        assert read() == expected
+    assert read() == expected and reader.process.pid != first.pid
+
+
+def test_an_answer_that_was_not_taken_never_reaches_the_next_request(reader, monkeypatch):
+    def fail(_):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(readers.pickle, "load", fail)
+        read()
+    assert {alert.host for alert in read(BODY.replace(b"web", b"db"))[:-1]} == {"db-01"}
 
 
 def test_a_reader_ends_with_its_server(reader):

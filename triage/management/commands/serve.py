@@ -1,6 +1,7 @@
 import signal
 import sys
 from argparse import ArgumentParser
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -35,6 +36,8 @@ class Command(commands.Command):
                 f"cannot listen on {host}, port {port}: {error}. Choose another with --host or --port."
             ) from error
         sys.setswitchinterval(0.0005)  # or each answer from the database waits 5 ms behind a busy thread
+        # Before any thread starts: two that import a package at once may see it half made.
+        import_module(settings.ROOT_URLCONF)
         readers.enable()
         watchdog.start()
         if not settings.REDIS_URL:
