@@ -107,6 +107,7 @@ def retry_failed(caller: Caller) -> int:
     """For when the fault has been put right."""
     if not model_is_on():
         return 0
+    sql.lock_tenant(caller.tenant.pk)
     debates = Investigation.objects.bulk_create(_pending(counted, EVERY) for counted in failed(caller.tenant))
     log_change(caller, "debate.retry", "failed debates", count=len(debates))
     _wake()

@@ -19,7 +19,7 @@ from triage.evidence.catalogue import PROBES, executor_for
 from triage.models import Disposition, Episode, Investigation, Signature
 from triage.services import debates, tables, verdicts
 from triage.services.feedback import Refused
-from triage.store import ledgers
+from triage.store import ledgers, sql
 from triage.store.verdicts import count_finished
 
 MOST_ENTRIES = 300
@@ -54,6 +54,7 @@ def run_probe(
     finding = conclude(controller, Limits(settings.AISOC_CALLS_PER_ROUND, settings.AISOC_ROUNDS))
     decision = finding.decision
     with transaction.atomic():
+        sql.lock_tenant(caller.tenant.pk)
         run = Investigation.objects.create(
             tenant=caller.tenant,
             episode=episode,
@@ -69,7 +70,8 @@ def run_probe(
         ledgers.append(run, ledger.entries)
         log_change(caller, "probe.run", f"episode {episode.pk}", probe=name)
         # Asking a question must not close an episode, nor wipe out a model's warning.
-        lowers = Disposition.values.index(run.disposition) > Disposition.values.index(episode.disposition)
+        standing = caller.access(Episode, episode.pk).disposition  # a debate may have ended meanwhile
+        lowers = Disposition.values.index(run.disposition) > Disposition.values.index(standing)
         if not lowers and verdicts.publish(run):
             run.parent = None  # it is a counted verdict, so later debates and probes start from it
             run.save(update_fields=["parent"])

@@ -16,6 +16,7 @@ from aisoc.tenancy.services import log_change
 from triage.models.notifications import Destination, Message
 from triage.services.connecting import ConnectionForm, SecretField, refusals
 from triage.services.notifications import outbox, sending
+from triage.store import sql
 
 Kind, Status = Destination.Kind, Message.Status
 MAIL_FIELDS = ["host", "port", "security", "username", "password", "sender", "recipients"]
@@ -126,6 +127,7 @@ def renew_secret(caller: Caller, webhook: Destination) -> str:
 
 @transaction.atomic
 def remove(caller: Caller, destination: Destination) -> None:
+    sql.lock_tenant(caller.tenant.pk)  # a batch of investigations may be writing messages for it
     log_change(caller, "destination.remove", destination)
     destination.delete()
 
