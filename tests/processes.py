@@ -14,9 +14,17 @@ NOT_INHERITED = ("AISOC_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "OLLAMA_HOST"
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free until it is used, however late, and also while its server restarts.
+
+    The kernel gives out none so low by itself, and the same port in UDP tells other runs that it is taken.
+    """
+    for port in range(12000, 16000):
+        with suppress(OSError), socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as claim:
+            claim.bind(("127.0.0.1", port))
+            probe.bind(("127.0.0.1", port))
+            claim.detach()  # it lasts as long as this process
+            return port
+    raise OSError("no port is free")
 
 
 def wait_for(condition, what, seconds=120):

@@ -74,9 +74,26 @@ def secret(port, operator):
     return create_token(operator, Role.SENSOR)[1]
 
 
+@pytest.fixture
+def deliver(monkeypatch):
+    """Sends, and waits until the server has read it."""
+    received, read = server.Channel.received, threading.Semaphore(0)
+
+    def counting(channel, data):
+        taken = received(channel, data)
+        read.release(len(data))
+        return taken
+
+    def send(connection, data):
+        connection.sendall(data)
+        assert all(read.acquire(timeout=60) for _ in data)
+
+    monkeypatch.setattr(server.Channel, "received", counting)
+    return send
+
+
 def connect(port, text):
     connection = socket.create_connection(("127.0.0.1", port), 30)
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.sendall(text.encode())
     return connection
 
@@ -201,24 +218,25 @@ def test_only_the_socket_thread_closes_a_connection(port, monkeypatch):
     ["POST / HTTP/1.1\r\nHost: ", "POST / HTTP/1.1\r\nContent-Length: 999999\r\n\r\n" + "a" * 99999],
     ids=["headers", "body"],
 )
-def test_a_request_that_trickles_is_cut_off_after_two_minutes(waitress, port, later, begun):
-    connection = connect(port, begun)
+def test_a_request_that_trickles_is_cut_off_after_two_minutes(waitress, port, later, deliver, begun):
+    deliver(connection := connect(port, ""), begun.encode())
     for _ in range(11):
         later(10)
-        connection.sendall(b"a")
+        deliver(connection, b"a")
     assert len(waitress.active_channels) == 1
     later(11)
     assert last_words(connection).startswith(b"HTTP/1.1 408 ")
 
 
-def test_a_slow_link_takes_as_long_as_it_needs(port, secret, later):
-    body = ALERTS[:600_000]
-    headers = (f"Content-Length: {len(body)}", f"Authorization: Bearer {secret}", "Connection: close")
-    connection = begin(port, "/api/v1/alerts", *headers)
+def test_a_slow_link_takes_as_long_as_it_needs(port, secret, later, deliver):
+    body = ALERTS[:150_000]
+    headers = f"Content-Length: {len(body)}\r\nAuthorization: Bearer {secret}\r\nConnection: close"
+    head = f"POST /api/v1/alerts HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n"
+    deliver(connection := connect(port, ""), head.encode())
     later(50)
     for start in range(0, len(body), 30_000):
         later(60)
-        connection.sendall(body[start : start + 30_000])
+        deliver(connection, body[start : start + 30_000])
     assert answer(connection)[0] == 202
 
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from triage.engine import gate
@@ -72,7 +72,7 @@ def test_a_grant_closes_nothing_without_citing_benign_evidence():
 STANCES = st.sampled_from(["attack", "benign", "undecided"])
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=400, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 @given(st.sets(st.sampled_from(Mark)), st.booleans(), st.booleans(), STANCES, STANCES, st.floats(0, 1))
 def test_no_ledger_is_dismissed_in_doubt(marks, failed, paused, stance, models, p):
     ledger = ledger_of(*sorted(marks), failed=failed, paused=paused)

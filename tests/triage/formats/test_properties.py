@@ -6,7 +6,7 @@ import json
 from io import BytesIO
 
 import orjson
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.triage.formats.records import CEF, FAST, SAMPLES, SENTINEL_ENTITIES, WHEN, WINLOGBEAT, eve, wazuh
@@ -34,7 +34,13 @@ SEEDS = [
     json.dumps(RECORDS[:2], indent=1),
     'time,rule,host\n"Mar 10, 2026 @ 11:26:16.000",Scan,web-01\n13/03/2026 1:00 PM CET,Scan,\n',
 ]
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=80,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 scalars = (
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(exclude_categories=()))
 )
