@@ -22,7 +22,7 @@ from aisoc.tenancy.tokens import BearerAuthentication, caller_with, senders
 from triage.api.alerts import DELIVERY, IngestedSerializer, ReadingSerializer, take
 from triage.api.connections import url_field
 from triage.api.fields import Instant
-from triage.models.sources import Source
+from triage.models.sources import INDICES, NOT_IN_AN_INDEX, Source
 from triage.services.sources import manage
 
 STATE = ["contact_at", "heard_at", "lag", "accepted", "duplicates", "rejected", "error", "error_at", "path"]
@@ -64,13 +64,14 @@ class Webhook(ApiView):
 
 
 def _indices() -> serializers.Field:
+    """As much of the model's rule as every reader of the schema takes alike; they differ on `\\s`."""
     return serializers.RegexField(
-        r'^[^\u0000-\u0020/\\?#"<>|%]+\Z',
+        rf"^[^\u0000-\u0020{NOT_IN_AN_INDEX}]+\Z",
         required=False,
         allow_blank=True,
         max_length=500,
         trim_whitespace=False,
-        error_messages={"invalid": "Give index names or patterns, separated by commas and without spaces."},
+        error_messages={"invalid": INDICES.message},
     )
 
 

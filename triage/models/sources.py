@@ -6,8 +6,10 @@ from django.utils import timezone
 
 from aisoc.tenancy.models import Owned, Token
 
-_INDICES = RegexValidator(
-    r"^(?!\.+$)[^\s/\\?#\"<>|%]+\Z", "Give index names or patterns, separated by commas and without spaces."
+NOT_IN_AN_INDEX = r"/\\?#\"<>|%"  # they would change the path of a request to the indexer
+INDICES = RegexValidator(
+    rf"^(?!\.+$)[^\s{NOT_IN_AN_INDEX}]+\Z",
+    "Give index names or patterns, separated by commas and without spaces.",
 )
 
 
@@ -37,8 +39,8 @@ class Source(Owned):
 
     url = models.CharField(max_length=500, blank=True)
     layout = models.CharField(max_length=8, choices=Layout, default=Layout.WAZUH)
-    index = models.CharField(max_length=500, blank=True, validators=[_INDICES])
-    events_index = models.CharField(max_length=500, blank=True, validators=[_INDICES])
+    index = models.CharField(max_length=500, blank=True, validators=[INDICES])
+    events_index = models.CharField(max_length=500, blank=True, validators=[INDICES])
     time_field = models.CharField(max_length=200, blank=True)
     query = models.CharField(max_length=2000, blank=True)
     username = models.CharField(max_length=200, blank=True)
