@@ -17,14 +17,21 @@ from schemathesis.core.control import SkipTest
 
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.tokens import create_token
+from kb.models import Chunk, Document
+from tests import skills
+from tests.debating import runbook
+from tests.estate import know
 from tests.intrusion import intrusion, routine
-from triage.models import Case, Episode, Investigation
+from triage.evaluation import jobs
+from triage.evaluation.replay import requests
+from triage.services.estate.forms import KINDS
 
 EXAMPLES = int(os.environ.get("AISOC_TEST_EXAMPLES", 3))
 
 
 @pytest.fixture
-def application(db, offline):
+def application(ids):
+    """After `ids`, whose test client would connect the signals again."""
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)  # it would end the test's transaction
     yield get_wsgi_application()
@@ -32,10 +39,48 @@ def application(db, offline):
         signal.connect(close_old_connections)
 
 
-def test_every_operation_answers_as_described(application, operator, tenant):
+@pytest.fixture
+def ids(offline, operator, tenant, api_as):
+    """A row for each kind of route that takes an id, by the path before the id."""
     routine(tenant)
-    intrusion(tenant)
-    rows = {"cases": Case, "episodes": Episode, "investigations": Investigation}
+    case = intrusion(tenant)
+    (verdict,) = skills.judge(skills.unexplained(tenant), "benign", "known_admin_tool").rows
+    version = skills.draft(tenant, **skills.VOUCH)
+    skills.backtest(version)
+    replay = requests.request(operator)
+    assert jobs.run(replay)
+    runbook(tenant, "# Reverse shell\n\nUnplug the host.")
+    found = {
+        "cases": case.pk,
+        "episodes": case.lead_id,
+        "investigations": case.lead.investigation_id,
+        "feedback": verdict.pk,
+        "priors": verdict.pk,
+        "memory": verdict.statement_id,
+        "skills/versions": version.pk,
+        "replays": replay.pk,
+        "kb/documents": Document.objects.get().pk,
+        "kb/chunks": Chunk.objects.first().pk,
+    }
+    for name, kind in KINDS.items():
+        know(
+            tenant, name, "name,start,end,sources,value,network", f"a,2026-01-01,2026-01-02{',192.0.2.1' * 3}"
+        )
+        found[f"estate/{name}"] = kind.model.objects.get().pk
+    api = api_as("admin")
+    for path, body in {
+        "destinations": {"name": "hook", "kind": "webhook", "url": "https://hook.example"},
+        "mcp-servers": {"name": "intel", "url": "https://intel.example"},
+        "sources": {"name": "sensor", "kind": "push"},
+        "questions": {"question": "Which hosts were attacked?"},
+    }.items():
+        answer = api.post(f"/api/v1/{path}", body)
+        assert answer.status_code == 201, answer.text
+        found[path] = int(answer.json()["id"])
+    return found
+
+
+def test_every_operation_answers_as_described(application, operator, ids):
     headers = {"Authorization": f"Bearer {create_token(operator, Role.ADMIN)[1]}"}
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema", application)
     operations = [found.ok() for found in schema.get_all_operations()]
@@ -57,13 +102,17 @@ def test_every_operation_answers_as_described(application, operator, tenant):
         suppress_health_check=list(HealthCheck),
     )
     for operation in operations:
+        kind, takes_id, _ = operation.path.removeprefix("/api/v1/").partition("/{id}")
+        row = {"path_parameters": {"id": ids[kind]}} if takes_id else {}
         try:
-            if operation.method == "get" and (model := rows.get(operation.path.split("/")[3])):
-                check(operation.Case(path_parameters={"id": model.objects.first().pk}))
             for mode in schemathesis.GenerationMode:
+                # Where there is no body, the id is the thing to get wrong.
+                cases = operation.as_strategy(mode, **(row if mode.is_positive or operation.body else {}))
                 with suppress(Unsatisfiable, SkipTest):  # no request to some operations can be invalid
-                    seed(1)(short(given(case=operation.as_strategy(mode))(lambda case: check(case))))()
+                    seed(1)(short(given(case=cases)(lambda case: check(case))))()
         except (Exception, BaseExceptionGroup) as error:
             failures[operation.label] = " ".join(map(str, getattr(error, "exceptions", [error])))[:600]
     assert not failures, "\n\n".join(f"{label}: {why}" for label, why in failures.items())
-    assert len(operations) > 50 and len(answered) > 25
+    unreached = {operation.label for operation in operations if "{id}" in operation.path} - answered
+    assert not unreached
+    assert len(operations) > 50 and len(answered) > 0.9 * len(operations)
