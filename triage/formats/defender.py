@@ -1,5 +1,7 @@
 """Microsoft Defender: Graph's alerts_v2, its older alerts, and the API of Defender for Endpoint."""
 
+from collections.abc import Iterator
+
 from triage.formats import attack, keys
 from triage.formats.records import Alert, Format, Options, Record, new_alert
 from triage.formats.times import read_first_time
@@ -31,9 +33,9 @@ MARKS = frozenset(
 CHANGING = frozenset(
     {"status", "assignedto", "classification", "determination", "comments", "incidentid", "incidentweburl"}
     | {"lastupdatedatetime", "lastupdatetime", "lastmodifieddatetime", "resolveddatetime", "resolvedtime"}
-    | {"investigationstate", "odatacontext"}
+    | {"investigationstate", "odatacontext", "closeddatetime", "feedback", "tags", "incidentids"}
 )
-LISTS = ("evidence", "entities", "devices", "hoststates", "userstates", "processes", "networkconnections")
+LISTS = ("evidence", "entities", "devices", "hoststates", "userstates", "networkconnections")
 USERS = ("useraccount.accountname", "accountname", "username")
 PRINCIPALS = ("useraccount.userprincipalname", "userprincipalname")
 
@@ -50,10 +52,7 @@ def read(record: Record, options: Options) -> Alert:
     alert.severity = severity_word(row.get("severity"))
     attack.tag(alert, row.get("mitretechniques"), row.get("categories") or row.get("category"))
     evidence = [item for key in row if key in LISTS or key.endswith("evidence") for item in objects(row[key])]
-    evidence += [
-        {"path": file.get("path"), "filehash": file.get("filehash")}
-        for file in objects(row.get("filestates"))
-    ]
+    evidence += _first_version(row)
     evidence.sort(key=lambda item: item.get("verdict") not in ("suspicious", "malicious"))
     for item in (row, mapping(row.get("relateduser")), *evidence):
         _describe_identity(alert, item)
@@ -61,10 +60,20 @@ def read(record: Record, options: Options) -> Alert:
         _describe_action(alert, item)
     alert.message = joined(
         row.get("description"),
-        *(first(item, "processcommandline", "commandline", "subject") for item in evidence),
+        *(first(item, "processcommandline", "commandline", "subject", "valuedata") for item in evidence),
     )
     alert.actor = alert.user or alert.src_ip
     return alert
+
+
+def _first_version(row: Record) -> Iterator[Record]:
+    """Graph's older alerts tell a file, a process and a key apart only by the list that holds them."""
+    for file in objects(row.get("filestates")):
+        yield {"path": first(file, "path", "name"), "filehash": file.get("filehash")}
+    for process in objects(row.get("processes")):
+        yield process | {"imagefile": process, "parentprocessfilename": process.get("parentprocessname")}
+    for key in objects(row.get("registrykeystates")):
+        yield key | {"registryhive": key.get("hive"), "registrykey": key.get("key")}
 
 
 def _describe_identity(alert: Alert, item: Record) -> None:

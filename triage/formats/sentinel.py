@@ -30,7 +30,8 @@ TIMES = ("starttime", "starttimeutc", "timegenerated", "timegeneratedutc", "endt
 MARKS = frozenset({"alertseverity", "systemalertid", "entities", "compromisedentity"})
 # As the portal writes times in American English, where the month comes first.
 PORTAL_TIME = re.compile(r"[1-9]\d?/[1-9]\d?/\d{4}, \d{1,2}:\d\d:\d\d(?:\.\d+)?\s[AP]M")
-CHANGING = frozenset({"status", "processingendtime", "resourceid"})
+CHANGING = frozenset({"status", "processingendtime", "processingendtimeutc", "resourceid"})
+INTENTS = {"probing": "reconnaissance", "exploitation": "initial-access"}  # those that ATT&CK names otherwise
 
 
 def matches(record: Record) -> bool:
@@ -59,13 +60,15 @@ def read(record: Record, options: Options) -> Alert:
     row = _row(record)
     alert = new_alert(_time(record, row, options), first(row, *TITLES))
     alert.severity = severity_word(first(row, "alertseverity", "severity"))
-    attack.tag(
-        alert, [row.get("techniques"), row.get("subtechniques")], row.get("tactics") or row.get("intent")
-    )
+    intent = (joined(*items(row.get("intent"))) or "").lower()
+    tactics = row.get("tactics") or [intent, *(name for word, name in INTENTS.items() if word in intent)]
+    attack.tag(alert, [row.get("techniques"), row.get("subtechniques")], tactics)
     found = [{keys.plain(key): value for key, value in entity.items()} for entity in entities(record)]
     by_id = {text(entity.get("id")): entity for entity in found}
     # What the product blamed comes first, and so fills the alert's own fields.
     found.sort(key=lambda entity: entity.get("lastverdict") not in ("Suspicious", "Malicious"))
+    if "alertdisplayname" in row:
+        found += _implied(keys.folded(mapping(row.get("extendedproperties"))))
     compromised = first(row, "compromisedentity")
     texts = [_describe(alert, entity, by_id, compromised) for entity in found]
     if compromised and "@" in compromised:
@@ -76,6 +79,14 @@ def read(record: Record, options: Options) -> Alert:
     alert.message = joined(row.get("description"), *texts)
     alert.actor = alert.user or alert.src_ip
     return alert
+
+
+def _implied(properties: Record) -> list[Record]:
+    """Defender for Cloud may name these in its extended properties, with no entity."""
+    return [
+        {"type": "account", "name": properties.get("username")},
+        {"type": "process", "commandline": first(properties, "commandline", "suspiciouscommandline")},
+    ]
 
 
 def _time(record: Record, row: Record, options: Options) -> float:
