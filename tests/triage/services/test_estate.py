@@ -203,3 +203,24 @@ def test_the_command(tenant, tmp_path):
     assert ChangeWindow.objects.get().end == NOON
     call_command("estate", "list", "windows", stdout=out)
     assert '"end":"2026-03-10T12:00:00Z"' in out.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("kind", "lines"),
+    [
+        ("assets", ("name,aliases,roles,note", "café 01,café-a café-b,café till,By the café door")),
+        ("windows", (WINDOW[0], "Café move,2026-03-10 11:00,2026-03-10 13:00,café-a,rené")),
+        ("indicators", ("value,note", "café menu.exe,From the café")),
+    ],
+)
+def test_spaces_and_accents_that_look_alike_are_no_change(tenant, kind, lines):
+    assert know(tenant, kind, *lines).added == 1
+    for retyped in (lambda line: line.replace(" ", "\u00a0"), lambda line: line.replace("é", "e\u0301")):
+        assert str(know(tenant, kind, *map(retyped, lines))) == "0 added, 0 changed, 1 unchanged"
+
+
+def test_an_indicator_with_a_fixed_space_still_finds_that_very_name(tenant):
+    name = "cafe\u0301\u00a0menu.exe"
+    know(tenant, "indicators", "value", name)
+    send(tenant, command(0, name))
+    assert episode(tenant).disposition == "escalate"

@@ -13,6 +13,7 @@ from triage.evidence.subject import Adviser, Subject
 from triage.formats.values import address
 from triage.models.estate import Indicator
 from triage.services.context.inventory import within
+from triage.services.estate.forms import tidy
 
 URL = re.compile(r"https?://[^\s\"'<>]{1,400}")
 WORD = re.compile(r"[\w.@-]+")
@@ -25,7 +26,9 @@ def adviser(tenant_id: int, as_of: datetime) -> Adviser:
     ranges = list(listed.filter(is_range=True))
 
     def advise(subject: Subject, ledger: Ledger) -> None:
-        named = sorted({value for text in set(_texts(subject)) for value in _values(text.lower())})
+        texts = set(_texts(subject))
+        texts |= {tidy(text) for text in texts if not text.isascii()}  # as indicators are stored
+        named = sorted({value for text in texts for value in _values(text.lower())})
         hits = [
             hit for at in range(0, len(named), CHUNK) for hit in listed.filter(key__in=named[at : at + CHUNK])
         ]

@@ -1,6 +1,7 @@
 """One form for each kind of record. Pages, CSV files and the API all go through it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -17,12 +18,20 @@ from triage.formats.values import address
 from triage.models.estate import Asset, AuthorisedScan, ChangeWindow, HomeNetwork, Indicator, Record
 
 HOST_NAME = re.compile(r"\w[\w.$ -]{0,239}")
+FIXED_SPACE = re.compile("[\u00a0\u2007\u202f]")
 MOST_KEY = Record._meta.get_field("key").max_length or 0
 EXPOSURES = {
     "internet": "internet internetfacing exposed public external dmz yes true y 1",
     "internal": "internal private intranet no false n 0",
     "": "unknown na",
 }
+
+
+def tidy(value: Any) -> Any:
+    """One spelling of what looks the same: spreadsheets put in fixed spaces, and macOS splits accents."""
+    if isinstance(value, list):
+        return [tidy(item) if isinstance(item, str) else item for item in value]
+    return unicodedata.normalize("NFC", FIXED_SPACE.sub(" ", value)) if isinstance(value, str) else value
 
 
 def an_address(text: str) -> str:
@@ -102,6 +111,7 @@ class RecordForm(forms.Form):
     headings: ClassVar[dict[str, str]]
 
     def __init__(self, data: Any, options: Options, **more: Any) -> None:
+        data = data and {name: tidy(value) for name, value in data.items()}
         super().__init__(data, label_suffix="", **more)
         self.fields["note"] = forms.CharField(max_length=500, required=False)
         for field in self.fields.values():
