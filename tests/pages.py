@@ -9,6 +9,10 @@ from rest_framework.test import APIClient
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Member, Role
 from aisoc.tenancy.tokens import create_token
+from tests.services import BROWSER_PATIENCE
+
+# All that htmx logs when a newer request replaces one under way. A failed one logs more.
+REPLACED = ("htmx:sendAbort", "htmx:afterRequest")
 
 
 @pytest.fixture
@@ -50,7 +54,7 @@ def page_as(browser, live_server, transactional_db, client_as):
 
     def make(role, *args, **options):
         context = browser.new_context(base_url=live_server.url, viewport={"width": 1280, "height": 900})
-        context.set_default_timeout(20_000)
+        context.set_default_timeout(BROWSER_PATIENCE)
         contexts.append(context)
         if role:
             name = settings.SESSION_COOKIE_NAME
@@ -65,4 +69,4 @@ def page_as(browser, live_server, transactional_db, client_as):
     yield make
     for context in contexts:
         context.close()
-    assert errors == []
+    assert [error for error in errors if not error.startswith(REPLACED)] == []

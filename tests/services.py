@@ -17,6 +17,8 @@ from django.db import connection, connections
 
 from tests.processes import ROOT, Installation, free_port, stop, wait_for
 
+BROWSER_PATIENCE = 60_000  # milliseconds; it only ends a hang
+
 
 def missing(why):
     if os.environ.get("AISOC_TEST_REQUIRE_SERVICES") == "1":
@@ -169,12 +171,21 @@ def installation(new_installation) -> Installation:
 @pytest.fixture(scope="module")
 def browser():
     """Playwright's Browser. Its event loop occupies this thread, so it lives for one module only."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import Locator, expect, sync_playwright
 
+    click = Locator.click
+
+    def click_and_load(locator, **options):
+        """Playwright would go on once the next page has begun, before its scripts and styles are there."""
+        click(locator, **options)
+        locator.page.wait_for_load_state()
+
+    expect.set_options(timeout=BROWSER_PATIENCE)
     chromium = shutil.which("chromium-browser") or program("chromium")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Django takes that loop for async code, though the tests call the ORM synchronously.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        patch.setattr(Locator, "click", click_and_load)
         launched = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
         yield launched
         launched.close()
@@ -185,5 +196,6 @@ def browser():
 def tab(browser):
     """A Playwright Page with cookies of its own."""
     context = browser.new_context()
+    context.set_default_timeout(BROWSER_PATIENCE)
     yield context.new_page()
     context.close()

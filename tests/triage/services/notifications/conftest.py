@@ -4,11 +4,13 @@ import pytest
 
 from aisoc import outbound
 from tests.receivers import add, web_receiver
+from triage.services.notifications import outbox
 
 
 @pytest.fixture
 def allowed(settings, monkeypatch):
     settings.AISOC_OUTBOUND_ALLOW = [ip_network("127.0.0.1/32")]
+    monkeypatch.setattr(outbox, "TURN_SECONDS", 600)  # or a slow machine would leave messages for later
     monkeypatch.setattr(outbound, "resolve", lambda host: ["127.0.0.1"])
 
 
