@@ -1,5 +1,6 @@
 """An admin's pages for the tenant's members and API tokens."""
 
+from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -10,6 +11,7 @@ from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from aisoc.tenancy import users
@@ -20,6 +22,7 @@ from aisoc.tenancy.tokens import MOST_DAYS, create_token, revoke_token
 from triage.models import Case
 from triage.services import casework
 
+SOON = timedelta(days=14)  # a sensor whose token ends goes silent
 PEOPLE = [choice for choice in Role.choices if choice[0] != Role.SENSOR]
 
 
@@ -46,11 +49,11 @@ class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="What will use it, such as wazuh.")
     role = forms.ChoiceField(choices=Role.choices, help_text="A sensor may only send alerts and events.")
     days = forms.IntegerField(
-        label="Expires in",
+        label="Days until it expires",
         required=False,
         min_value=1,
         max_value=MOST_DAYS,
-        help_text="Days. Leave it empty for never.",
+        help_text="Leave it empty for never.",
     )
 
 
@@ -115,7 +118,7 @@ def tokens(request: HttpRequest, caller: Caller) -> HttpResponse:
         form, shown = TokenForm(), {"token": token, "secret": secret}
     rows = Token.objects.filter(tenant=caller.tenant).order_by(F("revoked_at").desc(nulls_first=True), "-pk")
     context = {"page": paged(request, rows), "form": form, "address": request.build_absolute_uri("/api/v1/")}
-    return render(request, "members/tokens.html", context | shown)
+    return render(request, "members/tokens.html", context | shown | {"soon": timezone.now() + SOON})
 
 
 @page(Role.ADMIN)

@@ -138,3 +138,10 @@ def test_a_debate_updates_live_and_the_verdict_is_stored(page_as, tenant):
 )
 def test_figures(shown, expected):
     assert shown == expected
+
+
+def test_a_token_that_is_about_to_end_stands_out(client_as):
+    admin = client_as("admin")
+    for days in (3, 90, ""):
+        page = admin.post("/members/tokens/", {"name": "sensor", "role": "sensor", "days": days}).text
+    assert (page.count(">Soon<"), page.count(">Never<")) == (1, 1)
