@@ -32,6 +32,13 @@ document.addEventListener("click", (event) => {
 reveal(location.hash);
 
 // htmx is silent about a failed request, which would leave a stale page looking current.
-document.addEventListener("htmx:afterRequest", (event) => {
-  document.getElementById("request-failed").hidden = Boolean(event.detail.successful);
-});
+// One that a newer request replaced has not failed.
+const failed = document.getElementById("request-failed");
+for (const name of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
+  document.addEventListener(name, () => (failed.hidden = false));
+}
+document.addEventListener("htmx:afterRequest", (event) => (failed.hidden ||= Boolean(event.detail.successful)));
+
+// An admin's sidebar is taller than a laptop's screen.
+const here = document.querySelector(".side nav [aria-current]");
+if (here) here.parentElement.scrollTop = here.offsetTop - here.parentElement.clientHeight;

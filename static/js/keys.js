@@ -8,6 +8,7 @@ const enabled = document.getElementById("keys-enabled");
 const box = (row) => row.querySelector("[name=ids]");
 const ticked = () => rows.filter((row) => box(row).checked);
 const cursor = () => document.querySelector("tr.cursor");
+let place = 0;
 
 enabled.checked = localStorage.getItem("keys") !== "off";
 enabled.addEventListener("change", () => localStorage.setItem("keys", enabled.checked ? "on" : "off"));
@@ -59,6 +60,13 @@ if (bulk) {
   const resume = sessionStorage.getItem("cursor");
   sessionStorage.removeItem("cursor");
   if (resume !== null) goTo(Number(resume));
+  // Back from a case, the first move returns to that place. No row is pointed at until then,
+  // so a verdict's key pressed twice cannot judge the next case unread.
+  place = Number(sessionStorage.getItem(location.pathname));
+  sessionStorage.removeItem(location.pathname);
+  rows.forEach((row, index) => {
+    row.querySelector("a.title").addEventListener("click", () => sessionStorage.setItem(location.pathname, index));
+  });
   showSelection();
 }
 
@@ -86,8 +94,8 @@ reasons.addEventListener("close", () => {
 });
 
 const MOVES = {
-  j: () => goTo(rows.indexOf(cursor()) + 1),
-  k: () => goTo(rows.indexOf(cursor()) - 1),
+  j: () => goTo(cursor() ? rows.indexOf(cursor()) + 1 : place),
+  k: () => goTo(cursor() ? rows.indexOf(cursor()) - 1 : place),
   o: () => (cursor() ?? rows[0]).querySelector("a.title").click(),
   x: () => cursor() && box(cursor()).click(),
 };

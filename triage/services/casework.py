@@ -23,6 +23,11 @@ from triage.store import sql
 
 Kind = CaseAction.Kind
 UNDO_WITHIN = timedelta(hours=1)
+UNDONE: dict[str, str] = {
+    Kind.VERDICT: "Withdrew your verdict on",
+    Kind.ASSIGN: "Undid the assignment of",
+    Kind.STATUS: "Restored the status of",
+}
 STATUS_WORDS: dict[str, str] = {Case.Status.OPEN: "reopened it", Case.Status.ACKNOWLEDGED: "acknowledged it"}
 
 
@@ -80,7 +85,7 @@ def news(caller: Caller, cases: Iterable[Case], since: datetime) -> dict[int, li
     for case, author, verdict in (
         given.exclude(author=caller.name).values_list("episode__case", "author", "verdict").distinct()
     ):
-        found[case].append(f"{author} judged it: {verdict.replace('_', ' ')}")
+        found[case].append(f"{author} recorded it as {verdict.replace('_', ' ')}")
     return found
 
 
@@ -180,18 +185,22 @@ def undo(caller: Caller) -> str:
     action = actions.exclude(kind=Kind.COMMENT).order_by("at").last()
     row = given.order_by("known_at").last()
     if row and (action is None or row.known_at > action.at):
+        homes = set(given.filter(known_at=row.known_at).values_list("episode__case"))
         withdrawn = feedback.retract(caller, given.filter(known_at=row.known_at))
-        return f"Withdrew your verdict on {count(withdrawn, 'episode')}."
+        where = f" of case {row.episode.case_id}" if row.episode.case_id and len(homes) == 1 else ""
+        return f"{UNDONE[Kind.VERDICT]} {count(withdrawn, 'episode')}{where}."
     if action is None:
         raise Refused("You have done nothing in the last hour that can be undone.")
     if not action.undo:
         raise Refused("A merge, split or reopening cannot be undone. Split or merge the case instead.")
     together = list(actions.filter(at=action.at))
     actions.filter(at=action.at).update(undone_at=timezone.now())
-    undone = sum(_take_back(caller, each) for each in together)
-    log_change(caller, "case.undo", f"case {action.case_id}", kind=action.kind, cases=undone)
-    kept = f" {count(len(together) - undone, 'case')} had changed since." if undone < len(together) else ""
-    return f"Undone on {count(undone, 'case')}: you {action.text}.{kept}"
+    undone = [each.case_id for each in together if _take_back(caller, each)]
+    log_change(caller, "case.undo", f"case {action.case_id}", kind=action.kind, cases=len(undone))
+    which = f"case {undone[0]}" if len(undone) == 1 else count(len(undone), "case")
+    said = f"{UNDONE[action.kind]} {which}." if undone else "Nothing was undone."
+    kept = len(together) - len(undone)
+    return f"{said} {count(kept, 'case')} had changed since." if kept else said
 
 
 def _take_back(caller: Caller, action: CaseAction) -> bool:

@@ -60,7 +60,7 @@ def contradict(tenant: Tenant, latest: Mapping[int, Ledger], alarmed: bool = Fal
         tenant=tenant, pk__in=latest, case__verdict=Feedback.Verdict.BENIGN
     ):
         if news := _unseen(episode, latest[episode.pk], alarmed):
-            why = f"Case {episode.case_id} was resolved as benign without this: {clip(news[0].text, 300)}"
+            why = f"The benign verdict was given without this: {clip(news[0].text, 300)}"
             cases.open_case(tenant, [episode], why, episode.case)
 
 

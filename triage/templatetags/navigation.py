@@ -31,7 +31,7 @@ PAGES = {
     "Data": {
         "upload": "Upload",
         "sources": "Sources",
-        "mappings": "Mappings",
+        "mappings": "Field mappings",
         "rejected": "Rejected records",
         "destinations": "Destinations",
         "mcp-servers": "MCP servers",

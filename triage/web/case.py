@@ -14,8 +14,9 @@ from django.views.decorators.http import require_POST
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.services import log_change
+from triage.engine.linker import OPENED
 from triage.engine.words import count
-from triage.models import Case
+from triage.models import Case, Episode
 from triage.services import casework, export, regrouping, shifts
 from triage.services.casework import Sight
 from triage.services.feedback import MOST_NOTE, Refused
@@ -42,15 +43,23 @@ def case(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     found = caller.access(Case, pk)
     shifts.attend(caller)
     story = tell(found)
+    leads = Episode.objects.filter(tenant=caller.tenant).select_related("rule", "host", "investigation")
+    found.lead = leads.filter(pk=found.lead_id).first() if found.lead_id else None
     lead = found.lead.investigation if found.lead else None
+    shapes = found.lead.profile.get("shapes", {}) if found.lead else {}
+    opening = found.memberships.order_by("pk").first() if found.follows_id else None
     active = Case.objects.filter(tenant=caller.tenant, status__in=Case.ACTIVE)
     after = active.filter(urgency__lte=found.urgency).exclude(urgency=found.urgency, pk__gte=pk)
     context = {
         "case": found,
         "sight": sight,
+        "length": found.end - found.start,
         "story": story,
+        "opened": OPENED,
         "timeline": timeline.draw(story) if story.steps else None,
         "argument": Argument(lead, elsewhere=True) if lead else None,
+        "example": max(shapes.values(), key=len, default=""),
+        "opened_because": opening and opening.reason,
         "feedback": panel(caller, found, story.shown),
         "similar": similar_cases(found),
         "activity": found.actions.exclude(kind=casework.Kind.VERDICT).order_by("at", "pk"),

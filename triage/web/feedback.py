@@ -138,7 +138,10 @@ def retract(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
 def preview(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     """What a reason would make the organisation remember."""
     drafts = memory.drafts(caller.access(Episode, pk), request.GET.get("reason", ""))
-    return render(request, "feedback/preview.html", {"offers": [memory.foresee(caller, d) for d in drafts]})
+    offers = [memory.foresee(caller, draft) for draft in drafts]
+    # Two keystrokes must not vouch for what a known attack used.
+    safe = not any(offer.attacks and offer.remembered.code.side == "benign" for offer in offers[:1])
+    return render(request, "feedback/preview.html", {"offers": offers, "safe": safe})
 
 
 def _again(request: HttpRequest, form: FeedbackForm, subject: str, episode: int | None) -> HttpResponse:

@@ -143,3 +143,31 @@ def test_every_page_in_the_sidebar_passes_axe(page_as, tenant):
 def serious(page, **options):
     found = Axe().run(page, options={"resultTypes": ["violations"], **options}).response["violations"]
     return [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
+
+
+def test_back_from_a_case_the_keys_go_on_from_its_place_but_judge_nothing_unread(page_as, tenant):
+    for n in (1, 2, 3):
+        intrusion(tenant, f"web-0{n}", n * DAY)
+    *_, third = Case.objects.filter(status="open").order_by("-urgency", "-pk")
+    page = page_as("analyst")
+    page.goto("/cases/")
+    press(page, "j", "j", "o")
+    press(page, "a")
+    page.keyboard.press("a")
+    press(page, "j", "o")
+    assert page.url.endswith(f"/cases/{third.pk}/")
+    assert Case.objects.filter(status="resolved").count() == 1
+
+
+def test_a_failed_request_is_announced_and_a_replaced_one_is_not(page_as, tenant):
+    page, held = page_as("analyst"), []
+    page.goto(f"/cases/{intrusion(tenant).pk}/")
+    page.route("**/preview/**", lambda route: held.append(route))
+    with page.expect_request("**/preview/**"):
+        page.get_by_label("Reason").select_option("known_scanner")
+    with page.expect_request("**/preview/**approved_pentest"):
+        page.get_by_label("Reason").select_option("approved_pentest")
+    assert page.locator("#request-failed").is_hidden()
+    held[-1].fulfill(status=500)
+    expect(page.locator("#request-failed")).to_be_visible()
+    page.errors.clear()

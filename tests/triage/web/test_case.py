@@ -1,6 +1,8 @@
+import re
 from itertools import pairwise
 
 import pytest
+from django.utils.html import strip_tags
 from markdown_it import MarkdownIt
 
 from tests.intrusion import SHELL, alert, intrusion, routine, triage
@@ -151,3 +153,22 @@ def test_markup_in_a_markdown_export_stays_text(tenant):
     html = MarkdownIt().render(export.as_markdown(export.as_json(Case.objects.get())))
     assert "&lt;img src=x&gt;" in html and html.count("<h1>") == 1
     assert not any(tag in html for tag in ("<img", "<a ", "<b>", "<strong>u"))
+
+
+def test_the_verdict_says_who_ran_what(tenant, analyst):
+    triage(tenant, alert("Tool ran", "app-01", user="deploy", command_line="rollout --site east"))
+    text = analyst.get(f"/cases/{Case.objects.get().pk}/").text
+    what = " ".join(strip_tags(text.partition(">What<")[2].partition(">Why<")[0]).split())
+    assert "“Tool ran” on app-01 by deploy rollout --site east" in what
+
+
+def test_what_a_known_attack_used_is_not_remembered_as_benign_by_default(tenant, analyst, operator):
+    def chosen():
+        url = f"/episodes/{Episode.objects.latest('pk').pk}/feedback/preview/?reason=known_admin_tool"
+        return re.search(r'value="([^"]*)" checked', analyst.get(url).text)[1]
+
+    for host, day in ("app-01", 0), ("app-02", DAY):
+        triage(tenant, alert("Tool ran", host, day, user="deploy", process="sudo", command_line="sudo id"))
+    assert chosen() == "process:sudo"
+    judge_case(operator, Episode.objects.earliest("pk").case, Opinion("attack"))
+    assert chosen() == ""

@@ -58,8 +58,20 @@ def test_bulk_covers_every_page_but_nothing_that_came_later(analyst, tenant):
     triage(tenant, alert("Shell", "late", 60 * DAY, user="late", command_line=SHELL))
     act(analyst, sight=page["sight"], url="/cases/act/?rule=Shell", everything="on", verdict="attack")
     assert sorted(case.hosts[0] for case in Case.objects.filter(status="open")) == ["late", "spared"]
-    assert "Undone on 52 cases" in undo(analyst)
+    assert "Withdrew your verdict on 52 cases." in undo(analyst)
     assert not Case.objects.filter(status="resolved") and not Feedback.objects.filter(retired_at=None)
+
+
+def test_undo_says_what_it_took_back_and_where(analyst, cases):
+    case = cases[0]
+    act(analyst, [case], set_status="acknowledged")
+    act(analyst, [case], verdict="attack")
+    assert f"Withdrew your verdict on case {case.pk}." in undo(analyst)
+    assert "Nothing was undone. 1 case had changed since." in undo(analyst)
+    act(analyst, [case], set_status="acknowledged")
+    assert f"Restored the status of case {case.pk}." in undo(analyst)
+    analyst.post(f"/cases/{case.pk}/feedback/", {"verdict": "attack", "shown": f"{case.lead_id}:"})
+    assert f"Withdrew your verdict on 1 episode of case {case.pk}." in undo(analyst)
 
 
 def test_a_filter_that_does_not_parse_widens_nothing(analyst, cases):
@@ -223,7 +235,7 @@ def test_query_counts_do_not_grow(analyst, tenant):
         act(analyst, [intrusion(tenant, f"web-0{n}", n * DAY)], assign="analyst1")
     assert case.episodes.count() == 17
     assert counts() == few
-    assert few == {"queue": 12, "case": 20, "episodes": 7}
+    assert few == {"queue": 12, "case": 19, "episodes": 7}
 
 
 def test_the_benchmark_runs(db):
