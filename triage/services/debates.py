@@ -196,9 +196,7 @@ class _Run:
             row.save()
             count_finished(row.episode_id)
             if verdicts.publish(row):
-                ruling = [entry for entry in closing.of("verdict") if entry.role == "judge"][-1]
-                alarmed = authority != Authority.NONE and ruling.data["stance"] == "attack"
-                reopening.contradict(row.tenant, {row.episode_id: closing}, alarmed)
+                reopening.contradict(row.tenant, {row.episode_id: closing})
 
     def _store_live(self, _: Entry | None = None) -> None:
         with leases.writing(self.row):

@@ -1,13 +1,13 @@
 """Finds what was closed before something that bears on it was known."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from django.db.models import Q, QuerySet
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.executor import Mark
-from triage.engine.gate import direct_sources
+from triage.engine.gate import Authority, direct_sources
 from triage.engine.investigation import Finding
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.words import DAY, MINUTE, clip
@@ -50,29 +50,34 @@ def repeats(tenant: Tenant, held: Mapping[int, float]) -> Iterator[tuple[QuerySe
         yield dismissed.filter(pk__in=later[at : at + 500]), "an earlier run of it was escalated", 0
 
 
-def contradict(tenant: Tenant, latest: Mapping[int, Ledger], alarmed: bool = False) -> None:
-    """Takes episodes out of cases resolved as benign, if their ledgers hold what their judges never saw.
-
-    That is direct evidence from a new source or, where a model is `alarmed`, whatever its probes found.
-    An opinion on the old evidence is not enough: the analyst has overruled that.
-    """
-    for episode in Episode.objects.filter(
-        tenant=tenant, pk__in=latest, case__verdict=Feedback.Verdict.BENIGN
-    ):
-        if news := _unseen(episode, latest[episode.pk], alarmed):
+def contradict(tenant: Tenant, latest: Mapping[int, Ledger]) -> None:
+    """Takes episodes out of cases resolved as benign, if their ledgers hold what their judges never saw."""
+    closed = Episode.objects.filter(tenant=tenant, pk__in=latest, case__verdict=Feedback.Verdict.BENIGN)
+    for episode in closed:
+        sights = Investigation.objects.filter(feedback__in=episode.feedback.filter(retired_at=None))
+        if news := unseen(latest[episode.pk], sights):
             why = f"The benign verdict was given without this: {clip(news[0].text, 300)}"
             cases.open_case(tenant, [episode], why, episode.case)
 
 
-def _unseen(episode: Episode, ledger: Ledger, alarmed: bool) -> list[Entry]:
-    sights = episode.feedback.filter(retired_at=None).values("investigation")
-    seen = [entry for run in Investigation.objects.filter(pk__in=sights) for entry in ledgers.load(run)]
+def unseen(ledger: Ledger, sights: Iterable[Investigation]) -> list[Entry]:
+    """Direct evidence from a new source or, where a model sees an attack, whatever else a probe found.
+
+    An opinion on the old evidence is not enough: an analyst may overrule that.
+    """
+    seen = [entry for sight in sights for entry in ledgers.load(sight)]
     faced = direct_sources(seen)
     news = [entry for entry in ledger if Mark.DANGER in entry.marks and entry.source not in faced]
-    if alarmed:
+    if _model_sees_an_attack(ledger):
         known = [_said(entry) for entry in seen]
         news += [e for e in ledger.of("probe") if e.data["status"] == "found" and _said(e) not in known]
     return news
+
+
+def _model_sees_an_attack(ledger: Ledger) -> bool:
+    last = {entry.role: entry.data for entry in ledger.of("verdict")}
+    heeded = last.get("gate", {}).get("authority", Authority.NONE) != Authority.NONE
+    return heeded and last["judge"]["stance"] == "attack"
 
 
 def _said(entry: Entry) -> tuple[str, object]:
