@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
+from aisoc.archive import snapshot
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
@@ -46,7 +47,14 @@ class Shown:
 
 def with_content(caller: Caller, rows: Iterable[StoredAlert]) -> list[Shown]:
     stored = list(rows)
-    return [Shown(*pair) for pair in zip(stored, blocks.load(caller.tenant, stored), strict=True)]
+    try:
+        content = blocks.load(caller.tenant, stored)
+    except KeyError:  # retention has moved or removed some since they were read
+        with snapshot():
+            left = type(stored[0]).objects.filter(tenant=caller.tenant).in_bulk([row.pk for row in stored])
+            stored = [left[row.pk] for row in stored if row.pk in left]
+            content = blocks.load(caller.tenant, stored)
+    return [Shown(*pair) for pair in zip(stored, content, strict=True)]
 
 
 @page(Role.ANALYST)

@@ -4,7 +4,7 @@ from typing import Any
 import django_filters
 from django import forms
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
@@ -55,9 +55,11 @@ def search(request: HttpRequest, caller: Caller) -> HttpResponse:
 @page(Role.ANALYST)
 def event(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     stored: Any = caller.access(Event, pk)  # placed in a block as an alert is
+    if not (shown := with_content(caller, [stored])):
+        raise Http404("Retention has just removed this event.")
     context = {
         "event": stored,
-        "shown": with_content(caller, [stored])[0],
+        "shown": shown[0],
         "how": LOGON_TYPES.get(stored.logon_type),
     }
     return render(request, "events/event.html", context)

@@ -2,12 +2,14 @@ import pytest
 from bs4 import BeautifulSoup
 from django.utils import timezone
 
-from tests.intrusion import alert, intrusion
+from tests.intrusion import alert, intrusion, triage
 from triage.engine.debate import Thesis, record
-from triage.models import Episode, Feedback, Investigation, LedgerEntry
+from triage.models import Episode, Feedback, Investigation, LedgerEntry, StoredAlert
+from triage.services import retention
 from triage.services.ingest import ingest
 from triage.store import ledgers
 from triage.templatetags import figures
+from triage.web.alerts import with_content
 
 
 def soup(response):
@@ -145,3 +147,10 @@ def test_a_token_that_is_about_to_end_stands_out(client_as):
     for days in (3, 90, ""):
         page = admin.post("/members/tokens/", {"name": "sensor", "role": "sensor", "days": days}).text
     assert (page.count(">Soon<"), page.count(">Never<")) == (1, 1)
+
+
+def test_alerts_that_retention_moves_while_a_page_is_drawn_are_still_shown(tenant, operator):
+    triage(tenant, alert("Old", "web-01"), alert("New", "web-01", 5))
+    read = list(StoredAlert.objects.order_by("time"))
+    retention._prune_records(tenant, StoredAlert.objects.filter(pk=read[0].pk))
+    assert [shown.alert.rule for shown in with_content(operator, read)] == ["New"]
