@@ -40,7 +40,9 @@ def serving(answer, tls=None):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            self.body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+            self.body = self.rfile.read(length := int(self.headers.get("Content-Length") or 0))
+            if len(self.body) < length:
+                return  # its sender was killed
             status, body, *headers = answer(self)
             self.send_response(status)
             for name, value in {"Content-Length": len(body), **dict(*headers)}.items():
