@@ -13,6 +13,7 @@ from rest_framework.exceptions import APIException, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from aisoc.archive import snapshot
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.checking import valid
@@ -87,7 +88,8 @@ class Alerts(ApiList):
     filterset_class = AlertFilters
 
     def paginate_queryset(self, queryset: Any) -> Any:
-        return with_content(self.caller, super().paginate_queryset(queryset) or [])
+        with snapshot():  # retention may move their blocks meanwhile
+            return with_content(self.caller, super().paginate_queryset(queryset) or [])
 
     @extend_schema(
         parameters=[ReadingSerializer, DELIVERY],

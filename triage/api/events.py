@@ -7,6 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from aisoc.archive import snapshot
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
 from triage.api.alerts import (
@@ -39,7 +40,8 @@ class Events(ApiList):
     filterset_class = EventFilters
 
     def paginate_queryset(self, queryset: Any) -> Any:
-        return with_content(self.caller, super().paginate_queryset(queryset) or [])
+        with snapshot():  # retention may move their blocks meanwhile
+            return with_content(self.caller, super().paginate_queryset(queryset) or [])
 
     @extend_schema(
         parameters=[ReadingSerializer],

@@ -7,6 +7,7 @@ from itertools import islice
 
 from django.db.models import F, Q, QuerySet, Sum
 
+from aisoc.archive import snapshot
 from aisoc.tenancy.models import Tenant
 from triage.ask.graph import Graph, Stored, instant
 from triage.ask.matching import Index, words_of
@@ -37,7 +38,8 @@ class Searched:
         chosen = list(self.episodes.values_list("pk", flat=True)[: MOST_EPISODES + 1])
         chosen = sorted(chosen if len(chosen) <= MOST_EPISODES else self._bearing_on(text))
         if self._last is None or self._last[0] != chosen:
-            alerts = self._read(chosen)
+            with snapshot():  # retention may move their blocks meanwhile
+                alerts = self._read(chosen)
             self.alerts_read = len(alerts)
             self._last = chosen, Index(Graph(alerts, partial(hubs.among, self.tenant.pk)))
         return self._last[1]

@@ -1,9 +1,11 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 import zstandard
 from django.contrib.sessions.models import Session
+from django.db import connections
 from django.utils import timezone
 
 from aisoc.tenancy.models import Change
@@ -28,6 +30,7 @@ from triage.services import retention, work
 from triage.services.audit import audit
 from triage.services.ingest import ingest
 from triage.services.investigate import investigate_all, make_due
+from triage.services.searched import Searched
 from triage.services.show import describe
 from triage.store import blocks
 
@@ -206,3 +209,26 @@ def test_the_daily_job_follows_the_setting(old, settings, days, prunes):
     settings.AISOC_RETENTION_DAYS = days
     work.step("jobs")
     assert Investigation.objects.exclude(pruned_at=None).exists() == prunes
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("reader", ["question", "api"])
+def test_alerts_that_are_pruned_while_they_are_read_are_read_whole(operator, api_as, monkeypatch, reader):
+    fill(operator.tenant)
+    age()
+    load, pruned = blocks.load, []
+
+    def load_after_a_prune(*arguments):
+        monkeypatch.setattr(blocks, "load", load)
+        with ThreadPoolExecutor(1) as other:
+            pruned.append(other.submit(retention.prune, operator, 30).result().alerts)
+            other.submit(connections.close_all)
+        return load(*arguments)
+
+    monkeypatch.setattr(blocks, "load", load_after_a_prune)
+    if reader == "api":
+        read = len(api_as("analyst").get("/api/v1/alerts?page_size=100").json()["results"])
+    else:
+        (searched := Searched(operator.tenant)).index()
+        read = searched.alerts_read
+    assert read == 49 and pruned[0] > 0
