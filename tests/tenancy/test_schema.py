@@ -83,6 +83,8 @@ def ids(offline, operator, tenant, api_as):
 def test_every_operation_answers_as_described(application, operator, ids):
     headers = {"Authorization": f"Bearer {create_token(operator, Role.ADMIN)[1]}"}
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema", application)
+    # It would count a request as invalid for lacking the header that every call here then adds.
+    schema.config.generation.update(with_security_parameters=False)
     operations = [found.ok() for found in schema.get_all_operations()]
     failures, answered = {}, set()
 
