@@ -25,8 +25,7 @@ BATCH = 200  # a row may be a block of a thousand alerts
 @contextmanager
 def snapshot() -> Iterator[None]:
     """One instant of every table, while others go on writing."""
-    # Django does not know of a snapshot that is already open on SQLite.
-    if connection.in_atomic_block or getattr(connection.connection, "in_transaction", False):
+    if connection.in_atomic_block:
         yield
         return
     with connection.cursor() as cursor:

@@ -13,7 +13,6 @@ from rest_framework.exceptions import APIException, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from aisoc.archive import snapshot
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.checking import valid
@@ -88,8 +87,7 @@ class Alerts(ApiList):
     filterset_class = AlertFilters
 
     def paginate_queryset(self, queryset: Any) -> Any:
-        with snapshot():  # retention may move their blocks meanwhile
-            return with_content(self.caller, super().paginate_queryset(queryset) or [])
+        return with_content(self.caller, super().paginate_queryset(queryset) or [])
 
     @extend_schema(
         parameters=[ReadingSerializer, DELIVERY],

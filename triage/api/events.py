@@ -7,7 +7,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from aisoc.archive import snapshot
 from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
 from triage.api.alerts import (
@@ -40,8 +39,7 @@ class Events(ApiList):
     filterset_class = EventFilters
 
     def paginate_queryset(self, queryset: Any) -> Any:
-        with snapshot():  # retention may move their blocks meanwhile
-            return with_content(self.caller, super().paginate_queryset(queryset) or [])
+        return with_content(self.caller, super().paginate_queryset(queryset) or [])
 
     @extend_schema(
         parameters=[ReadingSerializer],

@@ -212,8 +212,7 @@ def test_the_daily_job_follows_the_setting(old, settings, days, prunes):
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("reader", ["question", "api"])
-def test_alerts_that_are_pruned_while_they_are_read_are_read_whole(operator, api_as, monkeypatch, reader):
+def test_a_question_reads_alerts_that_are_pruned_meanwhile(operator, monkeypatch):
     fill(operator.tenant)
     age()
     load, pruned = blocks.load, []
@@ -226,9 +225,5 @@ def test_alerts_that_are_pruned_while_they_are_read_are_read_whole(operator, api
         return load(*arguments)
 
     monkeypatch.setattr(blocks, "load", load_after_a_prune)
-    if reader == "api":
-        read = len(api_as("analyst").get("/api/v1/alerts?page_size=100").json()["results"])
-    else:
-        (searched := Searched(operator.tenant)).index()
-        read = searched.alerts_read
-    assert read == 49 and pruned[0] > 0
+    (searched := Searched(operator.tenant)).index()
+    assert searched.alerts_read == 49 and pruned[0] > 0
