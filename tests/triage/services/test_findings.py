@@ -1,7 +1,8 @@
 import io
 import json
 
-from django.core.management import call_command
+import pytest
+from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from tests.intrusion import NOON, intrusion, routine
@@ -41,3 +42,11 @@ def test_an_analysts_verdict_wins_and_counts_as_a_change(tenant, other_tenant, c
     ] == "True Positive"
     assert api_as("analyst", other_tenant).get("/api/v1/findings").json()["count"] == 0
     assert api_as("analyst").get("/api/v1/findings?changed_since=soon").status_code == 400
+
+
+def test_the_command_takes_any_offset_or_says_that_it_cannot(tenant, capsys):
+    intrusion(tenant)
+    call_command("findings", "--changed-since", "2020-01-01T00:00:00+16:52")
+    assert capsys.readouterr().out
+    with pytest.raises(CommandError, match="--changed-since"):
+        call_command("findings", "--changed-since", "0001-01-01T00:00:00+05:00")

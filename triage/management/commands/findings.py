@@ -9,7 +9,11 @@ from triage.services import findings
 
 def instant(text: str) -> datetime:
     given = datetime.fromisoformat(text)
-    return given if given.tzinfo else given.replace(tzinfo=UTC)
+    try:
+        # PostgreSQL refuses an offset of 16 hours or more.
+        return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise ValueError(text) from error
 
 
 class Command(commands.Command):
