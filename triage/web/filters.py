@@ -1,6 +1,6 @@
 """The filters of each list. A page and its API route use the same set."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import django_filters as filters
@@ -69,6 +69,11 @@ def exact(label: str) -> filters.CharFilter:
 def moment(label: str) -> filters.IsoDateTimeFilter:
     widget = forms.DateTimeInput({"type": "datetime-local"})
     return filters.IsoDateTimeFilter(label=label, method="by_time", widget=widget)
+
+
+def in_range(time: datetime) -> datetime:
+    """ISO 8601 allows offsets that PostgreSQL refuses, and times that overflow in another zone."""
+    return min(max(time, datetime(2, 1, 1, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC)).astimezone(UTC)
 
 
 def naming(tenant: Tenant, value: str, kind: str = "") -> Q:
@@ -167,7 +172,7 @@ class CaseFilters(Filters):
     assignee = filters.CharFilter(label="Assignee", method="by_assignee", widget=forms.HiddenInput)
     overdue = TruthFilter(label="Overdue", method="by_target", widget=forms.HiddenInput)
     changed_since = filters.IsoDateTimeFilter(
-        "changed_at", "gt", label="Changed since", widget=forms.HiddenInput
+        label="Changed since", method="by_change", widget=forms.HiddenInput
     )
 
     class Meta:
@@ -182,6 +187,9 @@ class CaseFilters(Filters):
     def as_seen(self, sight: Sight) -> Rows:
         then = Membership.objects.filter(tenant=self.tenant, pk__lte=sight.membership)
         return self.qs.filter(pk__in=then.values("case"))
+
+    def by_change(self, rows: Rows, name: str, value: datetime) -> Rows:
+        return rows.filter(changed_at__gt=in_range(value))
 
     def by_assignee(self, rows: Rows, name: str, value: str) -> Rows:
         if value == "nobody":

@@ -23,6 +23,7 @@ from triage.formats import Alert, Unreadable, read
 from triage.models import Case, Disposition, Episode
 from triage.services import reading, work
 from triage.services.ingest import ingest
+from triage.web.filters import in_range
 
 
 @dataclass
@@ -92,7 +93,8 @@ def progress(request: HttpRequest, caller: Caller) -> HttpResponse:
     form = SpanForm(request.GET)
     if not form.is_valid():
         raise BadRequest("Give `since` and `until` in ISO 8601.")
-    return render(request, "upload/progress.html", _progress(caller, **form.cleaned_data))
+    span = {name: in_range(time) for name, time in form.cleaned_data.items()}
+    return render(request, "upload/progress.html", _progress(caller, **span))
 
 
 urlpatterns = [

@@ -154,3 +154,15 @@ def test_alerts_that_retention_moves_while_a_page_is_drawn_are_still_shown(tenan
     read = list(StoredAlert.objects.order_by("time"))
     retention._prune_records(tenant, StoredAlert.objects.filter(pk=read[0].pk))
     assert [shown.alert.rule for shown in with_content(operator, read)] == ["New"]
+
+
+@pytest.mark.parametrize(
+    ("time", "found"),
+    [("0980-01-27T04:16:08+16:52", 1), ("0001-01-01T00:00:00+05:00", 1), ("9999-12-31T23:59:59-05:00", 0)],
+)
+def test_a_time_that_no_database_takes_still_filters(tenant, api_as, client_as, time, found):
+    triage(tenant, alert("New", "web-01"))
+    for name in ("changed_since", "since"):
+        assert len(api_as("analyst").get("/api/v1/cases", {name: time}).json()["results"]) == found
+    assert api_as("analyst").get("/api/v1/findings", {"changed_since": time}).status_code in (200, 400)
+    assert client_as("analyst").get("/upload/progress/", {"since": time, "until": time}).status_code == 200
