@@ -14,6 +14,7 @@ from django.db import close_old_connections, transaction
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis.errors import Unsatisfiable
 from schemathesis.core.control import SkipTest
+from werkzeug.sansio.multipart import MultipartEncoder, State
 
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.tokens import create_token
@@ -27,6 +28,18 @@ from triage.evaluation.replay import requests
 from triage.services.estate.forms import KINDS
 
 EXAMPLES = int(os.environ.get("AISOC_TEST_EXAMPLES", 3))
+
+
+@pytest.fixture(autouse=True)
+def empty_files_are_sent_whole(monkeypatch):
+    """The test client leaves out the blank line before an empty file, and Django then sees no file."""
+    send = MultipartEncoder.send_event
+
+    def send_whole(encoder, event):
+        begins = encoder.state == State.DATA_START
+        return send(encoder, event) or b"\r\n" * begins
+
+    monkeypatch.setattr(MultipartEncoder, "send_event", send_whole)
 
 
 @pytest.fixture
