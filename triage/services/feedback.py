@@ -22,11 +22,11 @@ from triage.models import (
     Membership,
     Signature,
 )
-from triage.services import cases
+from triage.services import cases, reopening
 from triage.services.learning import consequences, memory, records
 from triage.services.learning.deeds import Deed
 from triage.services.learning.memory import Refused
-from triage.store import sql
+from triage.store import ledgers, sql
 from triage.store.grouping import Cause
 
 __all__ = ["Opinion", "Recorded", "Refused", "judge_case", "judge_episode", "judge_episodes", "retract"]
@@ -217,7 +217,7 @@ def _write(
     opinion = _reasoned(opinion, {episode.disposition for episode in episodes})
     draft = _draft(lead, opinion) if lead else None
     runs = Investigation.objects.filter(tenant=caller.tenant, episode__in=episodes)
-    # A model's debate adds opinions to its parent's evidence, so the two count as one sight.
+    # A model's debate and its parent count as one sight, unless it found something new.
     roots: dict[tuple[int, int | None], int] = {
         (episode, pk): parent or pk for episode, pk, parent in runs.values_list("episode", "pk", "parent")
     }
@@ -230,6 +230,8 @@ def _write(
         if (episode.pk, seen) not in roots:
             seen = None
         unchanged = roots.get((episode.pk, seen)) == roots.get((episode.pk, episode.investigation_id))
+        if unchanged and seen and seen != episode.investigation_id and episode.investigation:
+            unchanged = not reopening.unseen(ledgers.load(episode.investigation), runs.filter(pk=seen))
         if unchanged or opinion.verdict == Verdict.ATTACK:
             settled.add(episode.pk)
         # Alerts that still wait for their investigation may hold a command that the analyst never saw.

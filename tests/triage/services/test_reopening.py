@@ -99,3 +99,12 @@ def test_overruling_an_escalation_does_not_overrule_an_indicator_listed_since(te
     know(tenant, "indicators", "value", "bad.example")
     send(tenant, row("Shell started", download, hours=4))
     assert episode(tenant).disposition == "escalate"
+
+
+@pytest.mark.parametrize(("script", "status"), [([ASK, "attack"], "open"), (["attack"], "resolved")])
+def test_a_debate_may_end_while_the_analyst_is_reading(tenant, operator, cleared, debate, script, status):
+    send(tenant, row("Another shell", f"{SHELL} -x", hours=9))
+    read = episode(tenant)
+    debate(*script)
+    judge_case(operator, read.case, BENIGN, {read.pk: read.investigation_id})
+    assert episode(tenant).case.status == status
