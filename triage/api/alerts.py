@@ -99,6 +99,7 @@ class Alerts(ApiList):
         return take(request, self.caller)
 
 
+@readers.posting()
 def take(request: Request, caller: Caller) -> Response:
     try:
         records = posted(request)

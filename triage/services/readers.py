@@ -8,7 +8,8 @@ import os
 import pickle
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from queue import Empty, LifoQueue
 from subprocess import PIPE, Popen
@@ -16,7 +17,7 @@ from threading import Timer
 from typing import IO, BinaryIO, cast
 
 from triage import formats
-from triage.formats import Alert, Options, Unreadable, parcels
+from triage.formats import Alert, Options, Unreadable, halves, parcels
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +66,7 @@ class Reader:
 
 _readers: list[Reader] = []
 _free: LifoQueue[Reader] = LifoQueue()
+_posts: list[None] = []  # one for each under way
 
 
 def enable() -> None:
@@ -74,11 +76,31 @@ def enable() -> None:
         _free.put(reader)
 
 
+@contextmanager
+def posting() -> Iterator[None]:
+    """Surrounds the reading and storing of a post."""
+    _posts.append(None)
+    try:
+        yield
+    finally:
+        _posts.pop()
+
+
 def read(stream: BinaryIO, size: int, options: Options) -> Iterator[Alert | Unreadable]:
     """As `triage.formats.read`, in another process where that pays. `size` may be too high."""
     if not _readers or size not in WORTH_IT:
         return formats.read(stream, options)
-    body, parcel = stream.read(), None
+    body = stream.read()
+    if len(_posts) == 1 and (cut := halves.middle(body)):  # with no other post to store, this core idles
+        with ThreadPoolExecutor(1) as pool:
+            second = pool.submit(_read_apart, body[cut:], options)
+            if first := halves.first(body[:cut], options):
+                return halves.joined(first, second.result())
+    return _read_apart(body, options)
+
+
+def _read_apart(body: bytes, options: Options) -> Iterator[Alert | Unreadable]:
+    parcel = None
     with suppress(Empty):
         reader = _free.get(timeout=PATIENCE)
         try:

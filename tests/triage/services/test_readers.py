@@ -1,5 +1,6 @@
 import gzip
 import signal
+from contextlib import ExitStack
 from io import BytesIO
 from zoneinfo import ZoneInfo
 
@@ -72,3 +73,18 @@ def test_a_body_that_unpacks_to_too_much_is_read_as_a_stream(reader):
     body = gzip.compress(b"time,rule\n" + b"2026-03-10 12:00:00,Rule\n" * rows)
     assert reader.parcel_of(body, OPTIONS) is None
     assert len(read(body)) == rows
+
+
+@pytest.mark.parametrize(
+    ("posts", "opening", "shares"), [(1, "", [0.5]), (2, "", [1]), (1, '{"a"\n', [0.5, 1])]
+)
+def test_a_lone_post_is_read_on_two_cores(reader, monkeypatch, posts, opening, shares):
+    lines = (f'{{"time": {1_773_100_000 + n}, "rule": "Scan"}}\n' for n in range(1000))
+    body = (opening + "".join(lines) + "}").encode()
+    given, parcel_of = [], reader.parcel_of
+    monkeypatch.setattr(reader, "parcel_of", lambda *asked: given.append(asked[0]) or parcel_of(*asked))
+    with ExitStack() as stack:
+        for _ in range(posts):
+            stack.enter_context(readers.posting())
+        assert read(body) == list(formats.read(BytesIO(body), OPTIONS))
+    assert [round(len(part) / len(body), 1) for part in given] == shares
