@@ -4,8 +4,9 @@ import os
 import pwd
 import shutil
 import subprocess
+import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
@@ -14,11 +15,20 @@ from django.db import connection
 
 from tests.end_to_end.alerts import api_of
 from tests.faults.disk import SmallDisk
-from tests.processes import free_port, stop, wait_for
+from tests.processes import ROOT, free_port, stop, wait_for
 from tests.scripted import MockOllama
 from tests.services import missing
 
 QUICK = {"AISOC_SWEEP_SECONDS": "0.5", "AISOC_DEBATE_LEASE": "2", "AISOC_DEBATE_AUDIT_PERCENT": "0"}
+PATCHED = """
+import django, os, sys
+sys.path.insert(0, {root!r})
+os.environ["DJANGO_SETTINGS_MODULE"] = "aisoc.settings"
+django.setup()
+{code}
+from aisoc.cli import main
+main()
+"""
 
 
 class PostgresServer:
@@ -60,6 +70,14 @@ class Site:
         self.settings = settings
         self.start_server()
         self.start_worker()
+
+    @contextmanager
+    def patched(self, code):
+        """Processes that start meanwhile run this code first."""
+        program = self.installation.program
+        self.installation.program = (sys.executable, "-c", PATCHED.format(root=str(ROOT), code=code))
+        yield
+        self.installation.program = program
 
     def start_worker(self):
         self.worker = (

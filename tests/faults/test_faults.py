@@ -1,7 +1,6 @@
 """The suite's SQLite run breaks the embedded mode; its PostgreSQL run breaks PostgreSQL, Redis and Celery."""
 
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +9,7 @@ from celery import Celery
 from django.db import connection
 
 from tests.end_to_end.alerts import ATTACK
-from tests.processes import ROOT, free_port, wait_for
+from tests.processes import free_port, wait_for
 
 scaled_out = pytest.mark.skipif(
     connection.vendor != "postgresql", reason="the embedded mode has no such part"
@@ -71,18 +70,33 @@ def test_a_stalled_model(site):
     assert investigation["disposition"] == "escalate" and "AISOC_MODEL_TIMEOUT" in investigation["notice"]
 
 
+STALLING = """
+import time
+from triage.store.alerts import Writer
+write, batches = Writer.write, []
+def stall(writer, batch):
+    batches.append(write(writer, batch))
+    if len(batches) == 3:
+        print("written, and not committed", flush=True)
+        time.sleep(600)
+    return batches[-1]
+Writer.write = stall
+"""
+
+
 def test_the_server_killed_in_mid_ingest(site):
-    site.start()
-    body = rows(60_000)
+    with site.patched(STALLING):
+        site.start_server()
+    body = rows(20_000)
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(site.post, body)
-        wait_for(lambda: site.count("episodes"), "the first batch")
+        wait_for(lambda: "not committed" in site.logs(), "the third batch")
         site.kill_server()
         assert sending.result() is None
-    site.start_server()
-    assert 0 < site.count("alerts") < 60_000
+    site.start()
+    assert site.count("alerts") == 10_000
     assert site.post(body) == 202
-    site.assert_whole(60_000, 1)
+    site.assert_whole(20_000, 1)
 
 
 def test_a_full_disk(site, disk):
@@ -108,14 +122,9 @@ def test_a_full_disk(site, disk):
 
 
 CRASHING = """
-from aisoc.cli import main
-import django, os
-os.environ["DJANGO_SETTINGS_MODULE"] = "aisoc.settings"
-django.setup()
 from triage.evidence import history
 familiar = history.familiar
 history.familiar = lambda subject: {crash} if subject.host == "cursed" else familiar(subject)
-main()
 """
 
 
@@ -126,12 +135,11 @@ def test_an_episode_that_always_crashes_its_investigation(site, crash, cause):
     run = site.installation.run
     run("ingest", "-", input=rows(3, "cursed").decode())
     run("ingest", "-", input=spray(3))
-    site.installation.env["PYTHONPATH"] = str(ROOT)
-    site.installation.program = (sys.executable, "-c", CRASHING.format(crash=crash))
-    if not site.redis and "kill" in crash:  # Celery replaces a dead process; here a supervisor would
-        for command in (["serve", "--port", free_port()], ["triage"], ["triage"]):
-            run(*command, status=-9)
-    site.start()
+    with site.patched(CRASHING.format(crash=crash)):
+        if not site.redis and "kill" in crash:  # Celery replaces a dead process; here a supervisor would
+            for command in (["serve", "--port", free_port()], ["triage"], ["triage"]):
+                run(*command, status=-9)
+        site.start()
     assert site.post(ATTACK) == 202
     site.assert_whole(7, 5)
     cursed = next(episode for episode in site.episodes() if episode["host"] == "cursed")
