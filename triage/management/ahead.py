@@ -1,10 +1,12 @@
 """Reads in a second process while the first one stores. Each is about half the work of an ingest."""
 
+import fcntl
 import os
 import pickle
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -50,6 +52,10 @@ def _receive(pipe: Connection) -> Records:
 
 def _send(records: Records, unused: Connection, pipe: Connection) -> None:
     unused.close()  # so that the pipe breaks if the storing process dies
+    # The other process takes a batch in one go, and must not wait for this one's threads to take turns.
+    sys.setswitchinterval(0.0002)
+    with suppress(OSError):
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
     messages: Queue[bytes] = Queue(AHEAD)
 
     def forward() -> None:
