@@ -1,7 +1,7 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import tzinfo
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.conf import settings
@@ -26,6 +26,7 @@ from triage.services.sources import push
 from triage.web.alerts import with_content
 from triage.web.filters import ALERTS, AlertFilters
 
+View = TypeVar("View", bound=Callable[..., Any])
 DELIVERY = OpenApiParameter(
     "Aisoc-Delivery",
     location=OpenApiParameter.HEADER,
@@ -78,6 +79,14 @@ class IngestedSerializer(serializers.Serializer):
     more_rejected = serializers.IntegerField(required=False, help_text="Those kept but not listed, if any.")
 
 
+def takes_a_file(*parameters: OpenApiParameter) -> Callable[[View], View]:
+    return extend_schema(
+        parameters=[ReadingSerializer, *parameters],
+        request={"application/octet-stream": OpenApiTypes.BINARY},
+        responses={202: IngestedSerializer},
+    )
+
+
 class Alerts(ApiList):
     """Stored alerts, newest first."""
 
@@ -89,11 +98,7 @@ class Alerts(ApiList):
     def paginate_queryset(self, queryset: Any) -> Any:
         return with_content(self.caller, super().paginate_queryset(queryset) or [])
 
-    @extend_schema(
-        parameters=[ReadingSerializer, DELIVERY],
-        request={"application/octet-stream": OpenApiTypes.BINARY},
-        responses={202: IngestedSerializer},
-    )
+    @takes_a_file(DELIVERY)
     def post(self, request: Request) -> Response:
         """Stores alerts in any supported format, plain or gzipped. Sending a body again adds nothing."""
         return take(request, self.caller)

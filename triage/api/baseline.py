@@ -1,5 +1,4 @@
 from django.urls import path
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -62,11 +61,7 @@ class Baseline(ApiView):
 class Backfill(ApiView):
     role = Role.LEAD  # it silences notifications, so a sensor's token may not
 
-    @extend_schema(
-        parameters=[alerts.ReadingSerializer],
-        request={"application/octet-stream": OpenApiTypes.BINARY},
-        responses={202: alerts.IngestedSerializer},
-    )
+    @alerts.takes_a_file()
     def post(self, request: Request) -> Response:
         """Stores old alerts as `POST /alerts` does, but they notify nobody and get no debate."""
         result = backfill(self.caller, alerts.posted(request), self.caller.name)

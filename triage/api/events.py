@@ -1,8 +1,6 @@
 from typing import Any
 
 from django.urls import path
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,11 +9,10 @@ from aisoc.tenancy.api import ApiList
 from aisoc.tenancy.models import Role
 from triage.api.alerts import (
     AlertSerializer,
-    IngestedSerializer,
-    ReadingSerializer,
     answer,
     body_of,
     reading_options,
+    takes_a_file,
 )
 from triage.formats import read_events
 from triage.services.events import ingest_events
@@ -41,11 +38,7 @@ class Events(ApiList):
     def paginate_queryset(self, queryset: Any) -> Any:
         return with_content(self.caller, super().paginate_queryset(queryset) or [])
 
-    @extend_schema(
-        parameters=[ReadingSerializer],
-        request={"application/octet-stream": OpenApiTypes.BINARY},
-        responses={202: IngestedSerializer},
-    )
+    @takes_a_file()
     def post(self, request: Request) -> Response:
         """Stores log records as evidence. They are never triaged. Sending a body again adds nothing."""
         records = read_events(body_of(request), reading_options(request, self.caller))

@@ -6,7 +6,6 @@ from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import ValidationError
 from django.urls import path
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.authentication import BaseAuthentication
@@ -19,7 +18,7 @@ from aisoc.tenancy.api import ApiList, ApiView
 from aisoc.tenancy.checking import Conflict, having, valid
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.tokens import BearerAuthentication, caller_with, senders
-from triage.api.alerts import DELIVERY, IngestedSerializer, ReadingSerializer, take
+from triage.api.alerts import DELIVERY, take, takes_a_file
 from triage.api.connections import url_field
 from triage.api.fields import Instant
 from triage.models.sources import INDICES, NOT_IN_AN_INDEX, Source
@@ -53,11 +52,7 @@ class Webhook(ApiView):
     role = Role.SENSOR
     authentication_classes = [BearerAuthentication, SenderAuthentication]
 
-    @extend_schema(
-        parameters=[ReadingSerializer, DELIVERY],
-        request={"application/octet-stream": OpenApiTypes.BINARY},
-        responses={202: IngestedSerializer},
-    )
+    @takes_a_file(DELIVERY)
     def post(self, request: Request) -> Response:
         """As posting alerts, but a sensor's token may also be `?token=` or a basic password."""
         return take(request, self.caller)
