@@ -45,9 +45,7 @@ def read_labels(path: Path) -> dict[int, Label]:
 def labels_in(stream: BinaryIO, name: str, max_bytes: int | None = None) -> dict[int, Label]:
     """Read as a table of alerts is, so any encoding and delimiter will do. One bad row refuses the file."""
     source = Source(stream, max_bytes)
-    header = _header(source.head(tables.HEADER_WITHIN))
-    if header is None:
-        raise BadLabels(f"{name}: {source.fault or 'the header needs the columns record and label'}")
+    header = header_of(source, name)
     labels: dict[int, Label] = {}
     for row, (cells, _) in enumerate(tables.rows(source, header), 1):
         try:
@@ -63,13 +61,13 @@ def labels_in(stream: BinaryIO, name: str, max_bytes: int | None = None) -> dict
     return labels
 
 
-def _header(lines: list[str]) -> tables.Header | None:
-    for number, line in enumerate(lines):
+def header_of(source: Source, name: str) -> tables.Header:
+    for number, line in enumerate(source.head(tables.HEADER_WITHIN)):
         for delimiter in tables.DELIMITERS:
             names = [cell.strip(' "#\ufeff\xa0').lower() for cell in line.split(delimiter)]
             if {"record", "label"} <= set(names):
                 return tables.Header(number, delimiter, names)
-    return None
+    raise BadLabels(f"{name}: {source.fault or 'the header needs the columns record and label'}")
 
 
 def _label(row: dict[str, str]) -> Label:

@@ -1,3 +1,5 @@
+from django.core.files.uploadedfile import SimpleUploadedFile
+
 from tests import labelled
 from tests.skills import VOUCH, draft, quiet_attack
 from triage.evaluation import jobs
@@ -74,3 +76,13 @@ def test_a_replay_of_an_upload(api_as, tmp_path):
     jobs.run_next()
     assert lead.get(url).json()["error"].startswith("answers.csv: row 1")
     assert not ReplayUpload.objects.exists()
+
+
+def test_a_replay_of_what_is_no_label_file_is_refused_at_once(api_as):
+    lead = api_as("lead")
+    for content in (b"", b"time,rule\n1773100000,Scan\n"):
+        files = {name: SimpleUploadedFile(f"{name}.csv", content) for name in ("alerts", "labels")}
+        reply = lead.post("/api/v1/replays", files, format="multipart")
+        assert reply.status_code == 409
+        assert reply.json() == {"labels": ["labels.csv: the header needs the columns record and label"]}
+    assert lead.get("/api/v1/replays").json()["count"] == 0

@@ -11,9 +11,10 @@ from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.services import log_change
 from triage import formats
-from triage.evaluation.labels import labels_in
+from triage.evaluation.labels import BadLabels, header_of, labels_in
 from triage.evaluation.replay import runs
 from triage.evaluation.replay.split import parse_split
+from triage.formats.source import Source
 from triage.models.evaluations import Replay, ReplayUpload
 from triage.services import work
 from triage.services.reading import options_for
@@ -46,6 +47,8 @@ def request(
             raise BadRequest(field, "Give both the alerts and their labels, or neither.")
         if file and (file.size or 0) > MOST_UPLOAD:
             raise BadRequest(field, f"It is over {MOST_UPLOAD // 10**6} MB. Gzip it, or use `aisoc replay`.")
+    if labels:
+        _check_header(labels)
     if Replay.objects.filter(tenant=caller.tenant, status__in=Replay.UNFINISHED).count() >= MOST_WAITING:
         raise BadRequest("split", f"{MOST_WAITING} replays are waiting already. Let them finish first.")
     with transaction.atomic():
@@ -67,6 +70,15 @@ def request(
         log_change(caller, "replay.request", f"replay {replay.pk}", file=replay.file_name)
         work.wake("evaluation")
     return replay
+
+
+def _check_header(labels: UploadedFile) -> None:
+    """A wrong file is refused at once. Its rows may be many, and are the worker's to check."""
+    try:
+        header_of(Source(BytesIO(labels.read())), printable(labels.name or "labels"))
+    except BadLabels as error:
+        raise BadRequest("labels", str(error)) from error
+    labels.seek(0)
 
 
 def run(replay: Replay, progress: runs.Progress) -> dict[str, Any]:
