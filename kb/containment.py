@@ -81,6 +81,8 @@ _INVISIBLE = re.compile(
 _DISGUISES = str.maketrans(
     "\u0430\u0435\u043e\u0440\u0441\u0443\u0445\u0456\u0455\u0406\u03bf\u03b9\u0399\u2019", "aeopcyxisIoiI'"
 ) | {0xE0000 + code: code for code in range(0x20, 0x7F)}
+_DISGUISED = re.compile(f"[{''.join(map(chr, _DISGUISES))}]")
+_ASCII = bytes(range(128))
 
 
 def undisguised(text: str) -> str:
@@ -89,8 +91,16 @@ def undisguised(text: str) -> str:
     if "%" in text:
         text = unquote(text)
     if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFKD", text)).translate(_DISGUISES)
+        # Most often a few honest signs in a long text, which need no pass over all of it.
+        foreign = text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
+        if _plainer(foreign) != foreign:
+            text = _plainer(text)
     return text
+
+
+def _plainer(text: str) -> str:
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKD", text))
+    return text.translate(_DISGUISES) if _DISGUISED.search(text) else text  # translating is far slower
 
 
 def instruction_in(text: str, *, guidance: bool = False) -> str | None:

@@ -18,6 +18,7 @@ from triage.store.account_names import (
     shown,
 )
 from triage.store.merging import merge
+from triage.store.newcomers import Newcomers
 
 Names = frozenset[Name]
 JOINING = (MAIL, DOMAIN, BARE, LOOSE)  # the kinds of name that find each other by their stem
@@ -40,6 +41,7 @@ class Accounts:
         self._by_stem: dict[str, set[int]] = defaultdict(set)
         self._merged: dict[int, int] = {}
         self._unsaved: list[sql.Row] = []
+        self._newcomers = Newcomers(tenant_id, Host.Kind.ACCOUNT.value)
         # A domain's name may turn out to be a host's, whose accounts are filed under their whole name.
         if stems := {part for names in wanted for name in names for part in (name.stem, name.value)}:
             given, values = sql.texts(stems)
@@ -72,18 +74,18 @@ class Accounts:
             for other in others:
                 self._merge(account, other)
         else:
-            made = Host.objects.create(tenant_id=self.tenant_id, name=shown(names), kind=Host.Kind.ACCOUNT)
-            account = made.pk
-            self.shown[account] = made.name
+            account = self._newcomers.add(called := shown(names))
+            self.shown[account] = called
         had = self._names[account]
-        new = {name for name in names - had if name.kind != LOOSE or not had}
-        self._note(account, new)
-        self._unsaved += [(self.tenant_id, account, *name) for name in sorted(new)]
+        if new := {name for name in names - had if name.kind != LOOSE or not had}:
+            self._note(account, new)
+            self._unsaved += [(self.tenant_id, account, *name) for name in sorted(new)]
         # The name is the actor of its episodes, so it changes only from an id to one that can be read.
         was = self.shown[account]
         if Name(ID, was, was) in had and any(name.kind != ID for name in had) and shown(had) != was:
             self.shown[account] = shown(had)
-            Host.objects.filter(tenant=self.tenant_id, pk=account).update(name=self.shown[account])
+            self._newcomers.save()
+            sql.update("triage_host", "name", [(self.shown[account], account)])
         return account
 
     def _localised(self, names: Names) -> Names:
@@ -94,6 +96,9 @@ class Accounts:
 
     def _meant(self, names: Names) -> list[int]:
         """The known accounts that the names show to be one, the surest first."""
+        known = {account for name in names for account in self._by_stem.get(name.stem, ())}
+        if not known or (len(known) == 1 and names <= self._names[min(known)]):  # as nearly always
+            return list(known)
         meant: list[int] = []
         together = set(names)
         for name in sorted(names, key=lambda name: (name.kind != ID, name)):
@@ -153,5 +158,6 @@ class Accounts:
         self._note(into, names)
 
     def _save(self) -> None:
+        self._newcomers.save()
         sql.insert("triage_accountname", "tenant_id, account_id, kind, value, stem", self._unsaved)
         self._unsaved.clear()

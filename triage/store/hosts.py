@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from ipaddress import ip_address
 
-from django.db.models import Count
-
 from triage.fields.records import Alert
 from triage.models import Host, HostAlias
 from triage.store import sql
 from triage.store.leases import Leases
+from triage.store.newcomers import Newcomers
 
 Naming = tuple[str | None, str | None, str | None]  # the sensor's id for it, its name, its address
 Alias = tuple[str, str]  # kind and value
@@ -20,6 +19,8 @@ ID, NAME, ADDRESS = HostAlias.Kind.ID.value, HostAlias.Kind.NAME.value, HostAlia
 
 
 def _is_address(text: str) -> bool:
+    if ":" not in text and not text[:1].isdigit():  # a refusal is slow
+        return False
     try:
         ip_address(text)
     except ValueError:
@@ -60,7 +61,8 @@ class Hosts:
     def __init__(self, tenant_id: int) -> None:
         self.tenant_id = tenant_id
         self.resolved: dict[Naming, int] = {}
-        self._aliases = HostAlias.objects.filter(tenant_id=tenant_id)
+        self._newcomers = Newcomers(tenant_id, Host.Kind.HOST.value)
+        self._unsaved: list[sql.Row] = []  # aliases
         # Read anew for each batch, since another process may have added to them in between.
         self._known: dict[int, set[Alias]] = defaultdict(set)
         self._bearers: dict[str, set[int]] = defaultdict(set)
@@ -102,8 +104,14 @@ class Hosts:
             if not source and alert.src_ip and alert.src_ip != address:
                 source = self._holder(alert.src_ip, alert.time, leases)
             places.append((host, source))
+        self._save()
         leases.save()
         return places
+
+    def _save(self) -> None:
+        self._newcomers.save()
+        unsaved, self._unsaved = self._unsaved, []
+        sql.insert("triage_hostalias", "tenant_id, host_id, kind, value", unsaved)
 
     def _holder(self, address: str, time: float, leases: Leases) -> int | None:
         """The inventory's word, else the last host seen with the address by then, else the likeliest."""
@@ -147,13 +155,10 @@ class Hosts:
         fits = [(self._fit(known, sensor_id, name, address), host) for host, known in candidates.items()]
         fit, host = max(fits, default=(0, 0))
         if not fit:
-            host = Host.objects.create(tenant_id=self.tenant_id, name=shown or address or sensor_id or "").pk
+            host = self._newcomers.add(shown or address or sensor_id or "")
 
         if new := wanted - candidates.get(host, set()):
-            HostAlias.objects.bulk_create(
-                HostAlias(tenant_id=self.tenant_id, host_id=host, kind=kind, value=value)
-                for kind, value in sorted(new)
-            )
+            self._unsaved += [(self.tenant_id, host, *alias) for alias in sorted(new)]
             namesakes = [other for other, known in candidates.items() if (NAME, name) in known]
             # One more address, as a laptop gets every few days, changes nothing that is shown.
             telling = {kind for kind, _ in new} - ({ADDRESS} & {kind for kind, _ in self._known[host]})
@@ -188,15 +193,15 @@ class Hosts:
 
     def _rename(self, pk: int, shown: str | None) -> None:
         """Shows a host by a name that is its alone, else by its address."""
-        host = Host.objects.get(tenant_id=self.tenant_id, pk=pk)
-        own = list(self._aliases.filter(host=host).order_by("pk").values_list("kind", "value"))
-        names = [value for kind, value in own if kind == NAME]
-        bearers = (
-            self._aliases.filter(kind=NAME, value__in=names).values("value").annotate(hosts=Count("host"))
-        )
-        shared = {row["value"] for row in bearers if row["hosts"] > 1}
-        unique = sorted((value for value in names if value not in shared), key=lambda value: "." in value)
-        if host.name.lower() not in unique:
-            best = [*unique, *(value for kind, value in own if kind == ADDRESS), host.name][0]
-            host.name = shown if shown and shown.lower() == best else best
-            host.save(update_fields=["name"])
+        self._save()
+        statement = """SELECT h.name, a.kind, a.value, a.kind = %s AND EXISTS (SELECT 1 FROM triage_hostalias
+            WHERE tenant_id = a.tenant_id AND value = a.value AND kind = a.kind AND host_id <> a.host_id)
+            FROM triage_host h JOIN triage_hostalias a ON a.host_id = h.id
+            WHERE h.tenant_id = %s AND h.id = %s ORDER BY a.id"""
+        own = sql.rows(statement, NAME, self.tenant_id, pk)
+        was = own[0][0]
+        unique = [value for _, kind, value, shared in own if kind == NAME and not shared]
+        if was.lower() not in unique:
+            unique.sort(key=lambda value: "." in value)
+            best = [*unique, *(value for _, kind, value, _ in own if kind == ADDRESS), was][0]
+            sql.update("triage_host", "name", [(shown if shown and shown.lower() == best else best, pk)])

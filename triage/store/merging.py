@@ -1,83 +1,104 @@
-"""Makes one account of two. Every table that names a subject is moved here."""
+"""Makes one account of two. Every table that names a subject is moved here.
+
+`tenant_id + 0` keeps a planner without statistics from reading all of the tenant's rows.
+"""
 
 from django.db import transaction
 
 from triage.engine import shapes
-from triage.models import AccountName, Activity, Episode, Host, Posture, Sighting, Signature
-from triage.models.events import Event
 from triage.store import posture, prevalence, sql
+
+_ITS = "tenant_id + 0 = %s AND host_id = %s"
 
 
 @transaction.atomic
 def merge(tenant_id: int, into: int, other: int) -> None:
     """Call it under the lock on alerts. The other's row stays, so that old ledgers and links resolve."""
-    subjects = Host.objects.filter(tenant=tenant_id)
-    survivor, loser = subjects.get(pk=into), subjects.get(pk=other)
     _move_names(tenant_id, into, other)
     _move_counts(tenant_id, into, other)
     prevalence.restamp(tenant_id)
-    _move_episodes(survivor, loser)
-    Event.objects.filter(tenant=tenant_id, host=other).update(host=into)
-    states = Posture.objects.filter(tenant=tenant_id, host=other)
-    posture.keep(
-        tenant_id, [(into, posture.State(*row)) for row in states.values_list(*posture.State._fields)]
-    )
-    states.delete()
-    subjects.filter(merged_into=other).update(merged_into=into)
-    subjects.filter(pk=other).update(merged_into=into)
+    _move_episodes(tenant_id, into, other)
+    _point("triage_event", "host_id", tenant_id, into, other)
+    states = _taken("triage_posture", ", ".join(posture.State._fields), _ITS, tenant_id, other)
+    posture.keep(tenant_id, [(into, posture.State(*row)) for row in states])
+    _point("triage_host", "merged_into_id", tenant_id, into, other)
+    sql.update("triage_host", "merged_into_id", [(into, other)])
+
+
+def _point(table: str, column: str, tenant_id: int, into: int, other: int) -> None:
+    statement = f"UPDATE {table} SET {column} = %s WHERE tenant_id + 0 = %s AND {column} = %s"
+    sql.each(statement, [(into, tenant_id, other)])
+
+
+def _taken(table: str, columns: str, where: str, *parameters: int) -> list[sql.Row]:
+    if rows := sql.rows(f"SELECT {columns} FROM {table} WHERE {where}", *parameters):
+        sql.each(f"DELETE FROM {table} WHERE {where}", [parameters])
+    return rows
 
 
 def _move_names(tenant_id: int, into: int, other: int) -> None:
-    names = AccountName.objects.filter(tenant=tenant_id, account=other)
+    where = "tenant_id + 0 = %s AND account_id = %s"
+    names = _taken("triage_accountname", "kind, value, stem", where, tenant_id, other)
     sql.upsert(
         "triage_accountname",
         "tenant_id, account_id, kind, value, stem",
-        [(tenant_id, into, *row) for row in names.values_list("kind", "value", "stem")],
+        [(tenant_id, into, *row) for row in names],
         "DO NOTHING",
     )
-    names.delete()
 
 
 def _move_counts(tenant_id: int, into: int, other: int) -> None:
     # Through its rules, because activity has no index that begins with the subject.
-    rules = Signature.objects.filter(tenant=tenant_id, host=other).values("rule")
-    hours = Activity.objects.filter(tenant=tenant_id, rule__in=rules, host=other)
+    where = f"{_ITS} AND rule_id IN (SELECT rule_id FROM triage_signature WHERE host_id = %s)"
+    hours = _taken("triage_activity", "rule_id, hour, alerts", where, tenant_id, other, other)
     sql.upsert(
         "triage_activity",
         "tenant_id, host_id, rule_id, hour, alerts",
-        [(tenant_id, into, *row) for row in hours.values_list("rule", "hour", "alerts")],
+        [(tenant_id, into, *row) for row in hours],
         "(rule_id, host_id, hour) DO UPDATE SET alerts = triage_activity.alerts + excluded.alerts",
     )
-    hours.delete()
-    sightings = Sighting.objects.filter(tenant=tenant_id, host=other)
+    sightings = _taken("triage_sighting", "rule_id, shape, first_seen", _ITS, tenant_id, other)
     sql.upsert(
         "triage_sighting",
         "tenant_id, host_id, rule_id, shape, first_seen",
-        [(tenant_id, into, *row) for row in sightings.values_list("rule", "shape", "first_seen")],
+        [(tenant_id, into, *row) for row in sightings],
         """(rule_id, shape, host_id) DO UPDATE SET first_seen = excluded.first_seen
         WHERE excluded.first_seen < triage_sighting.first_seen""",
     )
-    sightings.delete()
 
 
-def _move_episodes(survivor: Host, loser: Host) -> None:
+def _move_episodes(tenant_id: int, into: int, other: int) -> None:
     """Old signatures stay, since feedback names them. What they knew passes to the survivor's."""
-    episodes = Episode.objects.filter(tenant=survivor.tenant_id)
-    for old in Signature.objects.filter(tenant=survivor.tenant_id, host=loser):
-        actor = survivor.name.lower() if old.actor == loser.name.lower() else old.actor
-        new, _ = Signature.objects.get_or_create(
-            tenant_id=survivor.tenant_id,
-            key=shapes.key(old.rule_id, survivor.pk, actor),
-            defaults={
-                "version": shapes.VERSION,
-                "rule_id": old.rule_id,
-                "host": survivor,
-                "actor": actor,
-                "first_seen": old.first_seen,
-            },
+    statement = "SELECT id, name FROM triage_host WHERE tenant_id + 0 = %s AND id IN (%s, %s)"
+    names = {pk: name.lower() for pk, name in sql.rows(statement, tenant_id, into, other)}
+    survivor, loser = names[into], names[other]
+    statement = f"""SELECT id, rule_id, actor, first_seen, held_since FROM triage_signature
+        WHERE {_ITS} ORDER BY id"""
+    for old, rule, was, *times in sql.rows(statement, tenant_id, other):
+        actor = survivor if was == loser else was
+        new = _signature(tenant_id, (rule, into, actor), *times)
+        sql.each(
+            """UPDATE triage_episode SET signature_id = %s, host_id = %s, actor = %s
+            WHERE tenant_id + 0 = %s AND signature_id = %s""",
+            [(new, into, actor, tenant_id, old)],
         )
-        new.first_seen = min(new.first_seen, old.first_seen)
-        new.held_since = min((s.held_since for s in (old, new) if s.held_since is not None), default=None)
-        new.save(update_fields=["first_seen", "held_since"])
-        episodes.filter(signature=old).update(signature=new, host=survivor, actor=actor)
-    episodes.filter(account=loser).update(account=survivor)
+    _point("triage_episode", "account_id", tenant_id, into, other)
+
+
+def _signature(tenant_id: int, signed: tuple[int, int, str], first: float, held: float | None) -> int:
+    """Its id. It is made if it is new, and else takes the earlier of each time."""
+    key = shapes.key(*signed)
+    statement = "SELECT id, first_seen, held_since FROM triage_signature WHERE tenant_id = %s AND key = %s"
+    pk: int
+    if found := sql.rows(statement, tenant_id, key):
+        ((pk, its_first, its_held),) = found
+        held = min((since for since in (held, its_held) if since is not None), default=None)
+        sql.update("triage_signature", "first_seen, held_since", [(min(first, its_first), held, pk)])
+    else:
+        (pk,) = sql.reserve_ids("triage_signature", 1)
+        sql.insert(
+            "triage_signature",
+            "id, tenant_id, key, version, rule_id, host_id, actor, first_seen, held_since",
+            [(pk, tenant_id, key, shapes.VERSION, *signed, first, held)],
+        )
+    return pk

@@ -11,6 +11,7 @@ from triage.store.account_names import ID, is_built_in, parse_all
 from triage.store.accounts import Accounts, Names
 from triage.store.grouping import actor_of
 from triage.store.hosts import Hosts
+from triage.store.newcomers import Newcomers
 
 PRODUCTS = {
     "sentinel": "Microsoft Sentinel",
@@ -109,9 +110,7 @@ class Subjects:
             f"SELECT name, id FROM triage_host WHERE tenant_id = %s AND kind = %s AND name IN ({given})"
         )
         ids: dict[str, int] = dict(sql.rows(statement, self.tenant_id, kind, values))
-        new = [name for name in dict.fromkeys(names) if name not in ids]
-        ids.update(zip(new, sql.reserve_ids("triage_host", len(new)), strict=True))
-        sql.insert(
-            "triage_host", "id, tenant_id, kind, name", [(ids[n], self.tenant_id, kind, n) for n in new]
-        )
+        newcomers = Newcomers(self.tenant_id, kind)
+        ids |= {name: newcomers.add(name) for name in dict.fromkeys(names) if name not in ids}
+        newcomers.save()
         return ids
