@@ -28,7 +28,6 @@ from triage.models import (
     Episode,
     Feedback,
     Investigation,
-    LedgerEntry,
     Membership,
     Signature,
 )
@@ -306,7 +305,7 @@ def _write(
     }
     held = Signature.objects.filter(pk__in={e.signature_id for e in episodes}, held_since__isnull=False)
     holds = dict(held.values_list("pk", "held_since"))
-    outcomes = _outcomes([episode.investigation_id for episode in episodes if episode.investigation_id])
+    outcomes = _outcomes(caller.tenant.pk, [e.investigation_id for e in episodes if e.investigation_id])
     quiet = _quiet(caller, episodes)
     rows, settled, now = [], set(), known_at or timezone.now()
     for episode in episodes:
@@ -385,11 +384,11 @@ def _draft(episode: Episode, opinion: Opinion) -> memory.Draft | None:
     return chosen
 
 
-def _outcomes(investigations: list[int]) -> dict[int, dict[str, str]]:
+def _outcomes(tenant_id: int, investigations: list[int]) -> dict[int, dict[str, str]]:
     """Kept with the feedback, since retention may remove the ledger."""
     found: dict[int, dict[str, str]] = {pk: {} for pk in investigations}
-    probes = LedgerEntry.objects.filter(investigation__in=investigations, kind="probe").order_by("seq")
-    for pk, body in probes.values_list("investigation", "body"):
+    runs = Investigation.objects.filter(pk__in=investigations)
+    for pk, body in ledgers.holding(tenant_id, runs, "probe", '"outcome"'):
         if "outcome" in (data := orjson.loads(body)):
             found[pk].setdefault(data["probe"], data["outcome"])
     return found

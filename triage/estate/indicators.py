@@ -16,9 +16,9 @@ from django.db.models.functions import StrIndex, Substr
 
 from triage.fields.times import iso
 from triage.fields.values import address
-from triage.models import Episode, LedgerEntry, Mention
+from triage.models import Episode, Investigation, Mention
 from triage.models.estate import Indicator
-from triage.store import sql
+from triage.store import ledgers, sql
 
 MOST_VALUE = 400
 URL = re.compile(r"https?://[^\s\"'<>]{1,400}")
@@ -111,14 +111,12 @@ def naming(episodes: QuerySet[Episode], tenant_id: int, values: set[str]) -> lis
 def resting_on(episodes: QuerySet[Episode], ids: Collection[int] | None = None) -> list[int]:
     """Those whose ledger cites one of these indicators, or any, wherever in the alerts' text it was found."""
     wanted = None if ids is None else set(ids)
-    kept = dict(episodes.filter(case__isnull=False).values_list("investigation", "pk"))
-    entries = LedgerEntry.objects.filter(
-        investigation__in=episodes.filter(case__isnull=False).values("investigation"),
-        kind="context",
-        body__contains='"role":"indicators"',
-    )
+    in_cases = episodes.filter(case__isnull=False)
+    kept = dict(in_cases.values_list("investigation", "pk"))
+    standing = Investigation.objects.filter(pk__in=in_cases.values("investigation"))
     return [
         kept[investigation]
-        for investigation, body in entries.values_list("investigation", "body")
+        for tenant_id in in_cases.order_by().values_list("tenant", flat=True).distinct()
+        for investigation, body in ledgers.holding(tenant_id, standing, "context", '"role":"indicators"')
         if wanted is None or not wanted.isdisjoint(orjson.loads(body).get("records", wanted))
     ]

@@ -48,7 +48,7 @@ def shadow_record(tenant: Tenant) -> dict[str, int]:
     verdicts = Feedback.objects.filter(
         tenant=tenant, episode=OuterRef("investigation__episode"), retired_at=None
     )
-    closings = LedgerEntry.objects.filter(
+    closings = LedgerEntry.rows.filter(
         investigation__in=list(debates.values_list("pk", flat=True)[:SHADOW_DEBATES]),
         hash=F("investigation__head"),
     ).annotate(verdict=Subquery(verdicts.order_by("-pk").values("verdict")[:1]))

@@ -20,7 +20,7 @@ from triage.investigation.investigator import Investigator, crashed
 from triage.investigation.publishing import publish
 from triage.models import Case, Episode
 from triage.models.rebuilds import Rebuild
-from triage.store import history, ledgers, sql, verdicts
+from triage.store import history, sql, verdicts
 from triage.store.verdicts import Judged, Standing
 from triage.upgrade import rebuild
 
@@ -163,6 +163,4 @@ def _set_aside(tenant: Tenant, pk: int, cause: str, now: datetime) -> None:
 
 def _write(tenant: Tenant, now: datetime, judged: list[Judged]) -> list[int]:
     sql.lock_alerts(tenant.pk)
-    ids = verdicts.write(tenant.pk, connection.ops.adapt_datetimefield_value(now), judged)
-    ledgers.insert(zip(ids, (one.finding.ledger for one in judged), strict=True))
-    return ids
+    return verdicts.write(tenant.pk, connection.ops.adapt_datetimefield_value(now), judged)

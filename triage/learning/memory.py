@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from aisoc.errors import Refused
@@ -18,8 +19,8 @@ from triage.engine.entities import EVERYWHERE
 from triage.engine.words import clip
 from triage.learning import records, statements
 from triage.learning.statements import Key, Remembered
-from triage.models import Episode, HostAlias, Investigation, LedgerEntry
-from triage.store import sql
+from triage.models import Episode, HostAlias, Investigation
+from triage.store import ledgers, sql
 
 MOST_NEEDED = 10
 LONGEST = timedelta(days=366)
@@ -154,7 +155,6 @@ def uses(statement: Statement) -> QuerySet[Investigation]:
         parent=None,
     )
     # Quotes within text are escaped, so only the entry's own field can match.
-    given = LedgerEntry.objects.filter(
-        investigation__in=runs, kind="context", body__contains=f',"statement":{statement.pk},'
-    )
-    return Investigation.objects.filter(tenant=statement.tenant_id, pk__in=given.values("investigation"))
+    given = ledgers.holding(statement.tenant_id, runs, "context", f',"statement":{statement.pk},')
+    among, ids = sql.numbers({pk for pk, _ in given})
+    return Investigation.objects.filter(tenant=statement.tenant_id, pk__in=RawSQL(among, [ids]))

@@ -2,6 +2,7 @@ from django.db import models
 
 from aisoc.tenancy.models import Owned
 from triage.models.episodes import Disposition, Episode
+from triage.models.packs import Pack, UnpackedEntries
 
 
 class TableVersion(Owned):
@@ -54,6 +55,9 @@ class Investigation(Owned):
     attempts = models.SmallIntegerField(default=0)
     lease_until = models.DateTimeField(null=True)
 
+    pack = models.ForeignKey(
+        Pack, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
     # The chain's last link, so that removing entries from its end shows.
     head = models.CharField(max_length=32, blank=True)
     pruned_at = models.DateTimeField(null=True)  # the tombstone that retention leaves
@@ -73,7 +77,7 @@ class Investigation(Owned):
 
 
 class LedgerEntry(models.Model):
-    """See triage.engine.ledger. A trigger refuses every UPDATE."""
+    """See triage.engine.ledger. Read ledgers with triage.store.ledgers. A trigger refuses every UPDATE."""
 
     pk = models.CompositePrimaryKey("investigation_id", "seq")
     investigation = models.ForeignKey(Investigation, models.CASCADE, related_name="entries", db_index=False)
@@ -81,3 +85,6 @@ class LedgerEntry(models.Model):
     kind = models.CharField(max_length=10)
     body = models.TextField()  # text, not JSON: the hash covers these very bytes
     hash = models.CharField(max_length=32)
+
+    objects = UnpackedEntries.as_manager()
+    rows = models.Manager()  # only what is stored as rows already

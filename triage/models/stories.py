@@ -2,6 +2,7 @@ from django.db import models
 
 from aisoc.tenancy.models import Owned
 from triage.models.episodes import Disposition
+from triage.models.packs import EntriesField, Pack
 
 
 class Story(Owned):
@@ -66,7 +67,10 @@ class Judgement(Owned):
     disposition = models.CharField(max_length=8, choices=Disposition)
     p_attack = models.FloatField()
     reason = models.TextField()
-    entries = models.TextField()  # a JSON list of each one's kind, body and hash
+    entries = EntriesField()  # a JSON list of each one's kind, body and hash
+    pack = models.ForeignKey(
+        Pack, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
     head = models.CharField(max_length=32)
 
 

@@ -15,12 +15,13 @@ from django.db.models import Model, QuerySet, Sum
 from aisoc.archive import snapshot
 from aisoc.tenancy.models import Tenant
 from triage.engine import audit as checks
-from triage.engine.ledger import Entry, Ledger
+from triage.engine.ledger import Ledger
 from triage.engine.tables import Tables
 from triage.investigation import tables
-from triage.models import Activity, Case, Episode, Investigation, LedgerEntry, TableVersion
+from triage.models import Activity, Case, Episode, Investigation, TableVersion
 from triage.models.stories import Story
 from triage.operations.story_audit import SOONEST_PRUNING, UNREADABLE, Stories
+from triage.store import ledgers
 
 BATCH = 500
 DONE = Investigation.Status.DONE
@@ -58,12 +59,7 @@ def audit(tenant: Tenant) -> Audit:
 
 def _ledgers(tenant: Tenant) -> Iterator[tuple[Investigation, list[Any]]]:
     for batch in _batches(Investigation.objects.filter(tenant=tenant)):
-        stored: dict[int, list[Any]] = defaultdict(list)
-        entries = LedgerEntry.objects.filter(investigation__in=[investigation.pk for investigation in batch])
-        for pk, *row in entries.order_by("investigation", "seq").values_list(
-            "investigation", "seq", "kind", "body", "hash"
-        ):
-            stored[pk].append(row)
+        stored = ledgers.stored(tenant.pk, [investigation.pk for investigation in batch])
         yield from ((investigation, stored[investigation.pk]) for investigation in batch)
 
 
@@ -71,7 +67,7 @@ def _ledger_faults(
     investigation: Investigation, rows: list[Any], named: Callable[[str], Tables | None], stories: Stories
 ) -> list[str]:
     try:
-        ledger = Ledger(Entry.stored(*row) for row in rows)
+        ledger = ledgers.of(rows)
         broken = list(checks.chain_faults(ledger, investigation.head))
         if broken or investigation.status != DONE:  # a debate under way has a chain, but no verdict yet
             return broken

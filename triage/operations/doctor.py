@@ -105,7 +105,8 @@ def _database() -> Findings:
             transaction.set_rollback(True)
     else:
         trigger = "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND name = %s"
-    if all(sql.rows(trigger, name) for name in ("ledger_is_append_only", "judgements_are_append_only")):
+    guards = ("ledger_is_append_only", "judgements_are_append_only", "packs_are_append_only")
+    if all(sql.rows(trigger, name) for name in guards):
         version = ".".join(map(str, connection.get_database_version()))
         yield Finding("ok", f"{connection.display_name} {version}, with the current schema")
     else:

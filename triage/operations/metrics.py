@@ -11,10 +11,11 @@ from prometheus_client.core import GaugeMetricFamily
 from aisoc.tenancy.models import Tenant
 from triage.connections import sources
 from triage.investigation import investigate, model_work
-from triage.models import Case, Disposition, Episode, Investigation, Job, LedgerEntry, RejectedRecord
+from triage.models import Case, Disposition, Episode, Investigation, Job, RejectedRecord
 from triage.models.notifications import Destination, Message
 from triage.models.stories import CaseDebate, Reading
 from triage.readings import queue as reading_queue
+from triage.store import ledgers
 
 
 def of_the_installation() -> Iterator[GaugeMetricFamily]:
@@ -85,9 +86,8 @@ def _refusals(tenant: Tenant) -> int:
     """Of one day only, because the counts are in the ledgers. A debate's ledger repeats its parent's."""
     since = timezone.now() - timedelta(days=1)
     recent = Investigation.objects.filter(tenant=tenant, parent=None, knowledge_as_of__gt=since)
-    entries = LedgerEntry.objects.filter(investigation__in=recent, kind="context", body__contains="runbooks")
-    bodies = map(orjson.loads, entries.values_list("body", flat=True).iterator())
-    return sum(body.get("refused", 0) for body in bodies if body["role"] == "runbooks")
+    entries = ledgers.holding(tenant.pk, recent, "context", '"role":"runbooks"')
+    return sum(orjson.loads(body).get("refused", 0) for _, body in entries)
 
 
 def _gauge(name: str, meaning: str, samples: Iterable[tuple[dict[str, str], float]]) -> GaugeMetricFamily:

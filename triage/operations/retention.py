@@ -23,7 +23,6 @@ from triage.models import (
     Episode,
     Feedback,
     Investigation,
-    LedgerEntry,
     Membership,
     RejectedRecord,
     StoredAlert,
@@ -35,7 +34,7 @@ from triage.models.events import Event
 from triage.models.incidents import Incident, IncidentCase
 from triage.models.prevalence import Behaviour, CountedDay, Occurrence
 from triage.models.stories import Judgement, Reading, Story, StoryKey
-from triage.store import blocks, clock, sql
+from triage.store import blocks, clock, ledgers, sql, stories
 
 # Each batch is one short transaction, so that ingest and triage go on meanwhile.
 LEDGERS_A_BATCH = 500
@@ -167,7 +166,7 @@ def _reports(tenant: Tenant, cutoff: datetime) -> list[QuerySet[Any]]:
 def _prune_ledgers(tenant: Tenant, cutoff: datetime, candidates: Sequence[int]) -> int:
     sql.lock_tenant(tenant.pk)
     ids = list(_ledgers(tenant, cutoff).filter(pk__in=candidates).values_list("pk", flat=True))
-    LedgerEntry.objects.filter(investigation__in=ids).delete()
+    ledgers.remove(tenant.pk, ids)
     return Investigation.objects.filter(pk__in=ids).update(pruned_at=timezone.now())
 
 
@@ -180,7 +179,7 @@ def _prune_stories(tenant: Tenant, cutoff: datetime, candidates: Sequence[int]) 
     # With a short retention, a new step may still be within reach of the story.
     reach = (clock.present(tenant.pk) or 0) - policy.SAME_THING
     StoryKey.objects.filter(story__in=ids, end__lt=reach).delete()
-    return Judgement.objects.filter(story__in=ids).only("pk").delete()[1].get(Judgement._meta.label, 0)
+    return stories.remove_judgements(tenant.pk, ids)
 
 
 def _prune_prevalence(tenant: Tenant, cutoff: datetime) -> None:

@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import islice
+
+from django.db.models import QuerySet
 
 from aisoc.tenancy.models import Tenant
 from triage.engine import gate, policy
@@ -28,7 +31,7 @@ class Stories:
     def faults(self, batch: Sequence[Story]) -> Iterator[str]:
         found = defaultdict(list)
         # By story alone: given the tenant too, SQLite would walk all of the tenant's rows for each batch.
-        for judgement in Judgement.objects.filter(story__in=batch).order_by("pk").iterator(100):
+        for judgement in self._with_entries(Judgement.objects.filter(story__in=batch)):
             if judgement.tenant_id == self.tenant.pk:
                 self.judgements += 1
                 faults, score = self._judgement(judgement)
@@ -54,6 +57,15 @@ class Stories:
             pruned = at and not at - SOONEST_PRUNING < investigation.knowledge_as_of < at
             if not pruned and _said(story, data["judged"], data["chance"], data["score"]) not in self._said:
                 yield f"{entry.id} says of story {story} what none of its judgements does"
+
+    def _with_entries(self, judgements: QuerySet[Judgement]) -> Iterator[Judgement]:
+        rows = judgements.order_by("pk").iterator(100)
+        while some := list(islice(rows, 100)):
+            texts = stories.texts(self.tenant.pk, some)
+            for judgement in some:
+                if judgement.pk in texts:
+                    judgement.entries = texts[judgement.pk]
+                yield judgement
 
     def _judgement(self, judgement: Judgement) -> tuple[list[str], float | None]:
         """Its faults, and its score unless it has any."""

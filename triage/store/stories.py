@@ -13,7 +13,7 @@ from triage.engine.stories.step import Step
 from triage.engine.stories.story import Story
 from triage.engine.stories.weights import Thresholds
 from triage.models.stories import CaseDebate, Judgement
-from triage.store import sql
+from triage.store import packs, sql
 
 MOST_FOUND, MOST_QUEUED = 20, 100  # for each key, the latest
 MOST_SCORES = 5000
@@ -156,16 +156,18 @@ def _row(story: Story) -> sql.Row:
 
 def record(tenant_id: int, now: datetime, as_of: float, judged: Collection[tuple[int, Judged]]) -> None:
     made_at = connection.ops.adapt_datetimefield_value(now)
+    made = dict(zip(sql.reserve_ids("triage_judgement", len(judged)), judged, strict=True))
+    pack = packs.write(tenant_id, ((id_, one.ledger) for id_, (_, one) in made.items()))
     sql.insert(
         "triage_judgement",
-        "tenant_id, story_id, made_at, evidence_as_of, disposition, p_attack, reason, entries, head",
+        "id, tenant_id, story_id, made_at, evidence_as_of, disposition, p_attack, reason, "
+        "entries, head, pack_id",
         [
             (
-                *(tenant_id, pk, made_at, as_of, one.decision.disposition, one.p_attack, one.decision.text),
-                packed(one.ledger),
-                one.ledger.head,
+                *(id_, tenant_id, pk, made_at, as_of, one.decision.disposition, one.p_attack),
+                *(one.decision.text, "", one.ledger.head, pack[id_]),
             )
-            for pk, one in judged
+            for id_, (pk, one) in made.items()
         ],
     )
     among, ids = sql.among(pk for pk, _ in judged)
@@ -182,3 +184,24 @@ def latest(tenant_id: int, story: int) -> Judgement | None:
 
 def ledger(judgement: Judgement | CaseDebate) -> Ledger:
     return Ledger(Entry.stored(seq, *row) for seq, row in enumerate(orjson.loads(judgement.entries), 1))
+
+
+def entries_as_text(judgement: Judgement) -> str:
+    """What `Judgement.entries` gives for a packed ledger."""
+    return texts(judgement.tenant_id, [judgement]).get(judgement.pk, "[]")
+
+
+def texts(tenant_id: int, judgements: Iterable[Judgement]) -> dict[int, str]:
+    """`entries` of each packed one, with each pack opened once."""
+    places = [(one.pk, one.pack_id) for one in judgements if one.pack_id and not vars(one).get("entries")]
+    return {
+        pk: orjson.dumps([entry[1:] for entry in packs.entries(text)]).decode()
+        for pk, text in packs.read(tenant_id, places)
+    }
+
+
+def remove_judgements(tenant_id: int, stories: Collection[int]) -> int:
+    """Hold the tenant's lock. Call it before deleting stories too, or their ledgers would linger."""
+    judgements = Judgement.objects.filter(story__in=stories)
+    packs.drop(tenant_id, judgements.filter(pack__isnull=False).values_list("pk", "pack"))
+    return judgements.only("pk").delete()[1].get(Judgement._meta.label, 0)

@@ -7,7 +7,7 @@ import orjson
 
 from triage.engine.investigation import Finding
 from triage.engine.summary import Part
-from triage.store import sql
+from triage.store import packs, sql
 
 
 class Judged(NamedTuple):
@@ -30,26 +30,32 @@ class Standing(NamedTuple):
 
 
 def write(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -> list[int]:
-    """Returns the ids of the investigations. An episode that has grown since it was read stays due."""
+    """Stores investigations with their ledgers, and returns their ids.
+
+    An episode that has grown since it was read stays due.
+    """
     among, wanted = sql.among(judged.episode for judged in findings)
-    statement = f"SELECT id, alert_count, finished, due_at, due_because FROM triage_episode WHERE id {among}"
+    columns = "id, rule_id, alert_count, finished, due_at, due_because"
+    statement = f"SELECT {columns} FROM triage_episode WHERE id {among}"
     stored = {row[0]: row[1:] for row in sql.rows(statement, wanted)}
     ids = sql.reserve_ids("triage_investigation", len(findings))
+    by_rule = sorted(zip(ids, findings, strict=True), key=lambda pair: stored[pair[1].episode][0])
+    pack = packs.write(tenant_id, ((id_, judged.finding.ledger) for id_, judged in by_rule))
     investigations, episodes = [], []
     for id_, (episode, alerts, as_of, finding) in zip(ids, findings, strict=True):
         decision = finding.decision
         notice = decision.text if decision.rule == "failure" else ""
         verdict = (decision.disposition, finding.p_attack)
-        told = (finding.hypothesis, decision.text, decision.rule, notice, finding.ledger.head)
+        told = (finding.hypothesis, decision.text, decision.rule, notice, finding.ledger.head, pack[id_])
         investigations.append(
             (id_, tenant_id, episode, as_of, knowledge_as_of, *verdict, *told, "done", "", 0, 0)
         )
-        alerts_now, finished, *due = stored[episode]
+        _, alerts_now, finished, *due = stored[episode]
         episodes.append((finished + 1, *((None, "") if alerts_now == alerts else due), episode))
     sql.insert(
         "triage_investigation",
         "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, "
-        "reason, gate_rule, notice, head, status, model, tokens, attempts",
+        "reason, gate_rule, notice, head, pack_id, status, model, tokens, attempts",
         investigations,
     )
     sql.update("triage_episode", "finished, due_at, due_because", episodes)

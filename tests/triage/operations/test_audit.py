@@ -71,6 +71,7 @@ def rows(tenant, other_tenant, operator, investigation, settings, monkeypatch):
     debate = debating.request_debate(operator, investigation.episode)
     assert debate_all(tenant) == []
     dismissed = Episode.objects.filter(disposition="dismiss")[0]
+    ledgers.unpack(None)  # tests/triage/store/test_packs.py changes packs by hand
     return {
         "episode": investigation.episode_id,
         "old": investigation.pk,

@@ -1,0 +1,108 @@
+"""Ledgers compressed in packs: those of one rule differ in a few words.
+
+A pack is a line of JSON that gives each ledger's owner and length, and then the ledgers. It holds no
+hashes. They are worked out when a ledger is read, and the audit compares the last with its owner's.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
+
+import orjson
+import zstandard
+
+from triage.engine.ledger import Ledger, link
+from triage.store import sql
+
+MOST_BYTES = 1_000_000  # before compression: about 300 ledgers, which open in under a millisecond
+LEVEL = 3
+BETWEEN = "\x1f"  # JSON cannot hold it
+StoredEntry = tuple[int, str, str, str]  # seq, kind, body and hash
+Places = Iterable[tuple[int, int]]  # each an investigation or a judgement, and its pack
+
+log = logging.getLogger(__name__)
+
+
+def text_of(ledger: Ledger) -> bytes:
+    return BETWEEN.join([f"{entry.kind} {entry.body}" for entry in ledger]).encode()
+
+
+def bodies(text: bytes) -> list[tuple[str, str]]:
+    """Each entry's kind and body."""
+    return [entry.partition(" ")[::2] for entry in text.decode(errors="replace").split(BETWEEN) if entry]
+
+
+def entries(text: bytes) -> list[StoredEntry]:
+    found, hash = [], ""
+    for seq, (kind, body) in enumerate(bodies(text), 1):
+        hash = link(hash, seq, kind, body)
+        found.append((seq, kind, body, hash))
+    return found
+
+
+def write(tenant_id: int, ledgers: Iterable[tuple[int, Ledger]]) -> dict[int, int]:
+    """Give those that are alike together. Returns each owner's pack."""
+    groups: list[dict[int, bytes]] = []
+    size = MOST_BYTES
+    for owner, ledger in ledgers:
+        if size >= MOST_BYTES:
+            groups.append({})
+            size = 0
+        groups[-1][owner] = text = text_of(ledger)
+        size += len(text)
+    packs = dict(zip(sql.reserve_ids("triage_pack", len(groups)), groups, strict=True))
+    _insert(tenant_id, packs)
+    return {owner: pack for pack, texts in packs.items() for owner in texts}
+
+
+def read(tenant_id: int, places: Places) -> Iterator[tuple[int, bytes]]:
+    """Each owner with its ledger's text, unless that is not in its pack."""
+    owners = _by_pack(places)
+    for pack, texts in _opened(tenant_id, owners):
+        yield from ((owner, bytes(texts[owner])) for owner in owners[pack] if owner in texts)
+
+
+def drop(tenant_id: int, places: Places) -> None:
+    """Each pack is written anew under its id, so that nothing of these lingers. Hold the tenant's lock."""
+    owners = _by_pack(places)
+    for pack, texts in _opened(tenant_id, owners):
+        sql.each("DELETE FROM triage_pack WHERE id = %s", [(pack,)])
+        if staying := {owner: text for owner, text in texts.items() if owner not in owners[pack]}:
+            _insert(tenant_id, {pack: staying})
+
+
+def _by_pack(places: Places) -> dict[int, set[int]]:
+    owners = defaultdict(set)
+    for owner, pack in places:
+        owners[pack].add(owner)
+    return owners
+
+
+def _insert(tenant_id: int, packs: Mapping[int, Mapping[int, bytes | memoryview]]) -> None:
+    packer, rows = zstandard.ZstdCompressor(level=LEVEL), []
+    for pack, texts in packs.items():
+        index = orjson.dumps([list(texts), list(map(len, texts.values()))])
+        rows.append((pack, tenant_id, packer.compress(b"".join((index, b"\n", *texts.values())))))
+    sql.insert("triage_pack", "id, tenant_id, data", rows)
+
+
+def _opened(tenant_id: int, packs: Iterable[int]) -> Iterator[tuple[int, dict[int, memoryview]]]:
+    ids = sorted(packs)
+    for start in range(0, len(ids), 50):
+        among, wanted = sql.among(ids[start : start + 50])
+        statement = f"SELECT id, data FROM triage_pack WHERE id {among} AND tenant_id + 0 = %s"
+        for pack, data in sql.rows(statement, wanted, tenant_id):
+            try:
+                texts = _texts(zstandard.decompress(data))
+            except (zstandard.ZstdError, ValueError, TypeError):
+                log.error("Pack %s is damaged. `aisoc audit` names the ledgers that it held.", pack)
+            else:
+                yield pack, texts
+
+
+def _texts(content: bytes) -> dict[int, memoryview]:
+    line, view = content.index(b"\n"), memoryview(content)
+    owners, lengths = orjson.loads(view[:line])
+    ends = list(accumulate(lengths, initial=line + 1))
+    return {owner: view[start:end] for owner, start, end in zip(owners, ends, ends[1:], strict=False)}
