@@ -7,6 +7,7 @@ from itertools import islice
 from math import inf
 
 from django.db.models import F, Q, QuerySet, Sum
+from django.db.models.fields.json import HasAnyKeys, KeyTransform
 
 from aisoc.archive import snapshot
 from aisoc.tenancy.models import Tenant
@@ -101,7 +102,10 @@ class Searched:
         }
         rules = sorted((pk for pk in fits if fits[pk]), key=lambda pk: -fits[pk])[:MOST_RULES]
         shares = [
-            (episodes.filter(profile__signals__has_any_keys=_signals(words)), MOST_EPISODES // 8),
+            (
+                episodes.filter(HasAnyKeys(KeyTransform("signals", "profile"), _signals(words))),
+                MOST_EPISODES // 8,
+            ),
             (episodes.filter(profile__title__in=self._own_titles(words)), MOST_EPISODES // 8),
             (naming.filter(rule__in=rules), MOST_EPISODES // 8),
             *((episodes.filter(rule=rule), MOST_EPISODES // 4 // MOST_RULES + 1) for rule in rules),
@@ -115,7 +119,7 @@ class Searched:
 
     def _own_titles(self, words: frozenset[str]) -> list[str]:
         """A cloud log has one rule for everything, so its episodes are told apart by their own titles."""
-        accounts = self.episodes.filter(host__kind="account", profile__has_key="title")
+        accounts = self.episodes.filter(host__kind="account", profile__title__isnull=False)
         titles = accounts.order_by().values_list("profile__title", flat=True).distinct()[:MOST_ROWS]
         said = {title: words_of(spaced(title)) for title in titles if isinstance(title, str)}
         fits = {title: len(words & its) / (len(its) + 2) for title, its in said.items() if words & its}

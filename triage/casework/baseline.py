@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-import orjson
 from django.db import transaction
 from django.db.models import Max
 
@@ -17,7 +16,7 @@ from triage.engine.profile import Profile
 from triage.engine.shapes import key
 from triage.learning import records
 from triage.models import Case, Disposition, Episode, Feedback, Investigation
-from triage.store import sql
+from triage.store import profiles, sql
 
 
 @dataclass
@@ -126,7 +125,7 @@ def _commands(tenant: Tenant, signatures: set[int]) -> dict[int, list[set[str]]]
         WHERE place <= 200)"""
     found = defaultdict(list)
     for signature, profile in sql.rows(statement, wanted, tenant.pk):
-        found[signature].append(set(orjson.loads(profile).get("shapes", ())))
+        found[signature].append(set(profiles.read(profile).shapes))
     return found
 
 

@@ -6,8 +6,6 @@ from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any
 
-import orjson
-
 from triage.engine import policy
 from triage.engine.behaviour import actor_key
 from triage.engine.ledger import Ledger
@@ -18,7 +16,7 @@ from triage.engine.signals import Signal
 from triage.engine.words import clip, count, duration
 from triage.evidence.oddness import Oddness
 from triage.evidence.past import Past
-from triage.store import history, sql
+from triage.store import history, profiles, sql
 from triage.store.history import Escalated
 
 MOST_PEERS = 5
@@ -202,7 +200,7 @@ def _subjects(rows: Sequence[sql.Row], instants: Sequence[float]) -> list[Subjec
         return []
     past = Past(rows[0][1], min(row[9] for row in rows), max(instants))
     found = [
-        Subject(*row[:-2], Profile(**orjson.loads(row[-2])), as_of, past)  # type: ignore[call-arg]
+        Subject(*row[:-2], profiles.read(row[-2]), as_of, past)  # type: ignore[call-arg]
         for row, as_of in zip(rows, instants, strict=True)
     ]
     for subject in found:

@@ -2,6 +2,9 @@ from django.db import models
 
 from aisoc.tenancy.models import Owned
 from triage.models.history import Host, Rule, Signature
+from triage.models.packs import CompressedJSON
+
+PLAIN_IN_PROFILE = ("title", "sensor", "updates")  # SQL also sees the names of its signals
 
 
 class Disposition(models.TextChoices):
@@ -24,7 +27,7 @@ class Episode(Owned):
     alert_count = models.IntegerField()
     severity = models.CharField(max_length=8, blank=True)  # the highest among its alerts
     # See triage.engine.profile.Profile: shapes, signals, techniques, entities and the like.
-    profile = models.JSONField(default=dict)
+    profile = CompressedJSON(default=dict, plain=PLAIN_IN_PROFILE)
 
     # The evidence instant at which it is to be investigated, and why. Null when nothing is due.
     due_at = models.FloatField(null=True)

@@ -1,5 +1,7 @@
-"""Ledgers at rest, and how the fields and rows that once held them still give them to a program."""
+"""What is stored compressed, and how the fields and rows that once held it still give it to a program."""
 
+from collections.abc import Collection
+from importlib import import_module
 from typing import Any
 
 from django.db import models
@@ -73,3 +75,48 @@ class EntriesField(models.TextField):  # type: ignore[type-arg]
     def deconstruct(self) -> Any:
         name, _, arguments, options = super().deconstruct()
         return name, "django.db.models.TextField", arguments, options
+
+
+class Dictionary(Owned):
+    """Samples against which short documents are compressed. See triage.store.dictionaries."""
+
+    key = models.BigIntegerField(unique=True)  # a hash of its tenant and content
+    period = models.IntegerField()  # of the wall clock, in which it is written with
+    topic = models.BigIntegerField()
+    samples = models.IntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "period", "topic"])]
+
+
+def _dictionaries() -> Any:
+    return import_module("triage.store.dictionaries")
+
+
+class CompressedJSON(models.JSONField):  # type: ignore[type-arg]
+    """Gives its whole value, though the database may see only the keys in `plain`, and the rest compressed.
+
+    A program that filters by anything else has the column written out in full first.
+    """
+
+    def __init__(self, *arguments: Any, plain: Collection[str] = (), **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.plain = plain
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return _dictionaries().whole(super().from_db_value(value, expression, connection))
+
+    def get_lookup(self, name: str) -> Any:
+        if (lookup := super().get_lookup(name)) and name != "isnull":
+            _dictionaries().write_out(self)
+        return lookup
+
+    def get_transform(self, name: str) -> Any:
+        if name not in self.plain:
+            _dictionaries().write_out(self)
+        return super().get_transform(name)
+
+    def deconstruct(self) -> Any:
+        name, _, arguments, options = super().deconstruct()
+        return name, "django.db.models.JSONField", arguments, options

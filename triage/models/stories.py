@@ -2,7 +2,7 @@ from django.db import models
 
 from aisoc.tenancy.models import Owned
 from triage.models.episodes import Disposition
-from triage.models.packs import EntriesField, Pack
+from triage.models.packs import CompressedJSON, EntriesField, Pack
 
 
 class Story(Owned):
@@ -10,7 +10,7 @@ class Story(Owned):
 
     start = models.FloatField()
     end = models.FloatField()
-    steps = models.JSONField(default=list)  # those that weigh; empty once it is merged into another
+    steps = CompressedJSON(default=list)  # those that weigh; empty once it is merged into another
     score = models.FloatField()
     disposition = models.CharField(max_length=8, choices=Disposition)
     p_attack = models.FloatField()

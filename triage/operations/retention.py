@@ -34,7 +34,7 @@ from triage.models.events import Event
 from triage.models.incidents import Incident, IncidentCase
 from triage.models.prevalence import Behaviour, CountedDay, Occurrence
 from triage.models.stories import Judgement, Reading, Story, StoryKey
-from triage.store import blocks, clock, ledgers, sql, stories
+from triage.store import blocks, clock, dictionaries, ledgers, sql, stories
 
 # Each batch is one short transaction, so that ingest and triage go on meanwhile.
 LEDGERS_A_BATCH = 500
@@ -83,6 +83,7 @@ def prune(caller: Caller, days: int) -> Pruned:
             for ids in _batches(list(_stories(tenant, cutoff).values_list("pk", flat=True)), LEDGERS_A_BATCH):
                 pruned.judgements += _prune_stories(tenant, cutoff, ids)
             _prune_prevalence(tenant, cutoff)
+            dictionaries.retire(tenant.pk, cutoff)
             pruned.alerts = _prune_records(tenant, _alerts(tenant, cutoff))
             pruned.events = _prune_records(tenant, _events(tenant, cutoff))
             pruned.unreadable_records = _unreadable(tenant, cutoff).delete()[0]

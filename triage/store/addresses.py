@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import orjson
-
 from triage.engine.profile import Profile
-from triage.store import sql
+from triage.store import profiles, sql
 
 MOST = 2000
 
@@ -43,7 +41,7 @@ def episodes_naming(tenant_id: int, address: str, since: float, until: float) ->
         coalesce((SELECT gate_rule FROM triage_investigation WHERE id = e.investigation_id), '')
         ORDER BY e.start DESC LIMIT %s"""
     rows = sql.rows(statement, ids, since, until, MOST)
-    return [NamingEpisode._make((*row[:-1], Profile(**orjson.loads(row[-1])))) for row in rows]
+    return [NamingEpisode._make((*row[:-1], profiles.read(row[-1]))) for row in rows]
 
 
 def first_actors(tenant_id: int, host: int) -> list[sql.Row]:

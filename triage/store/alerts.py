@@ -10,10 +10,9 @@ from triage.due import CHANGED, Cause
 from triage.engine import shapes
 from triage.engine.behaviour import actor_key
 from triage.engine.policy import LONGEST, QUIET, SETTLE
-from triage.engine.profile import Profile
 from triage.engine.words import HOUR
 from triage.fields.records import Alert
-from triage.store import blocks, posture, prevalence, sql
+from triage.store import blocks, posture, prevalence, profiles, sql
 from triage.store.grouping import Run
 from triage.store.subjects import Subjects, Whom
 
@@ -186,19 +185,21 @@ class Writer:
         runs = defaultdict(list)
         for row in sql.rows(statement, ids, first - QUIET, last + QUIET + LONGEST, last + QUIET):
             *columns, account = row
-            columns[9] = Profile(**orjson.loads(columns[9]))
+            columns[9] = profiles.read(columns[9])
             runs[row[1]].append(Run(*columns, account=account))
         return dict(runs)
 
     def save(self, runs: Sequence[Run]) -> None:
+        texts = profiles.stored(self.tenant_id, [(run.rule, run.profile) for run in runs])
+        text_of = dict(zip(map(id, runs), texts, strict=True))
+
         def changing(run: Run) -> sql.Row:
-            profile = orjson.dumps(run.profile.as_json()).decode()
             return (
                 run.start,
                 run.end,
                 run.alerts,
                 run.severity,
-                profile,
+                text_of[id(run)],
                 run.due_at,
                 run.due_because,
                 run.account,

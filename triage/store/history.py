@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import NamedTuple
 
-import orjson
-
-from triage.store import sql
+from triage.store import profiles, sql
 
 MOST_MENTIONS, FIRST_MENTIONS = 1000, 200
 CLOCK_WAS_SET = 978_307_200  # 2001: a device that has lost the time begins at 1970 or 2000
@@ -155,7 +153,7 @@ def escalated_shapes(tenant_id: int, signature: int) -> set[str]:
     statement = """SELECT CAST(profile AS text) FROM triage_episode
         WHERE signature_id = %s AND strong AND tenant_id + 0 = %s ORDER BY "end" DESC LIMIT 200"""
     rows = sql.rows(statement, signature, tenant_id)
-    return {shape for (profile,) in rows for shape in orjson.loads(profile).get("shapes", ())}
+    return {shape for (profile,) in rows for shape in profiles.read(profile).shapes}
 
 
 def routine_hosts(tenant_id: int, values: Iterable[str]) -> dict[str, int]:

@@ -1,6 +1,6 @@
 """Reads and writes stories and their judgements."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 
 import orjson
@@ -13,10 +13,11 @@ from triage.engine.stories.step import Step
 from triage.engine.stories.story import Story
 from triage.engine.stories.weights import Thresholds
 from triage.models.stories import CaseDebate, Judgement
-from triage.store import packs, sql
+from triage.store import dictionaries, packs, sql
 
 MOST_FOUND, MOST_QUEUED = 20, 100  # for each key, the latest
 MOST_SCORES = 5000
+STEPS = 0  # their topic, where that of a profile is its rule
 COLUMNS = (
     'start, "end", steps, score, disposition, reason, p_attack, review_at, escalate_at, evidence, '
     "follows_id, after_attack, ranked, combination, lead, reading, raised_by"
@@ -57,7 +58,9 @@ def load(tenant_id: int, ids: Iterable[int]) -> list[Story]:
         WHERE s.id {among} AND s.tenant_id + 0 = %s ORDER BY s.id"""
     found = []
     for pk, review, escalate, steps, *rest, reading, raised_by in sql.rows(statement, wanted, tenant_id):
-        story = Story(pk, Thresholds(review, escalate), list(map(Step.from_json, orjson.loads(steps))), *rest)
+        story = Story(
+            pk, Thresholds(review, escalate), list(map(Step.from_json, dictionaries.loads(steps))), *rest
+        )
         story.reading, story.raised_by = orjson.loads(reading) if reading else None, raised_by
         found.append(story)
     return found
@@ -119,7 +122,7 @@ def starts_led_by(tenant_id: int, lead: int, before: float) -> list[float]:
 
 def save(tenant_id: int, stories: Collection[Story], new: Collection[int]) -> None:
     """`new` gives the ids that are reserved but not yet stored."""
-    rows = {story.id: _row(story) for story in stories}
+    rows = {s.id: _row(s, steps) for s, steps in zip(stories, _steps(tenant_id, stories), strict=True)}
     sql.update("triage_story", COLUMNS, [(*row, pk) for pk, row in rows.items() if pk not in new])
     sql.insert(
         "triage_story",
@@ -132,12 +135,21 @@ def save(tenant_id: int, stories: Collection[Story], new: Collection[int]) -> No
     sql.insert("triage_storykey", 'tenant_id, story_id, key, "end"', keys)
 
 
-def _row(story: Story) -> sql.Row:
+def _steps(tenant_id: int, stories: Collection[Story]) -> Iterator[str]:
+    """SQL still sees whether a step has a floor or is young, for `queue_length`."""
+    told = [[step.as_json() for step in story.steps] for story in stories]
+    packed = iter(dictionaries.compress(tenant_id, [(STEPS, steps) for steps in told if steps]))
+    for steps in told:
+        plain = {key: 1 for key in ("floor", "young") if any(key in step for step in steps)}
+        yield orjson.dumps({**plain, dictionaries.PACKED: next(packed)} if steps else []).decode()
+
+
+def _row(story: Story, told: str) -> sql.Row:
     steps = story.steps
     return (
         story.start if steps else 0,
         story.end if steps else 0,
-        orjson.dumps([step.as_json() for step in steps]).decode(),
+        told,
         story.score,
         story.disposition,
         story.reason,

@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import orjson
-
 from triage.engine.investigation import Finding
 from triage.engine.summary import Part
-from triage.store import packs, sql
+from triage.store import dictionaries, packs, sql
 
 
 class Judged(NamedTuple):
@@ -110,7 +108,7 @@ def of_case(tenant_id: int, case_id: int) -> list[Part]:
         WHERE e.case_id = %s AND e.tenant_id + 0 = %s"""
     parts = []
     for *columns, text in sql.rows(statement, case_id, tenant_id):
-        profile = orjson.loads(text)
+        profile = dictionaries.loads(text)
         columns[1] = profile.get("title") or columns[1]
         parts.append(Part(*columns, tuple(profile.get("signals", ())), tuple(profile.get("tactics", ()))))  # type: ignore[call-arg]
     return parts
