@@ -21,7 +21,7 @@ from triage.connections.response import running
 from triage.connections.sources import polling
 from triage.due import HEARTBEAT, bells, wake
 from triage.evaluation import jobs
-from triage.investigation import investigate, model_work
+from triage.investigation import investigate, late, model_work
 from triage.learning import spot_checks
 from triage.models import Job
 from triage.operations import retention
@@ -34,6 +34,7 @@ Turn = Callable[[Tenant], object]
 PERIODIC: dict[str, tuple[int, Turn]] = {
     "questions": (24 * 3600, asking.forget_old),
     "failing-indexers": (10, polling.poll_failing),
+    "late-alerts": (300, late.settle_feeds),
     "retention": (24 * 3600, retention.prune_as_set),
     "sessions": (24 * 3600, retention.forget_sessions),
     "spot-checks": (3600, spot_checks.draw),

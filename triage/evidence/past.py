@@ -30,7 +30,7 @@ class Past:
         self.from_address = cache(self._from_address)
         self.born = cache(partial(history.born, tenant_id))
         self.hosts_of = cache(partial(history.hosts_of, tenant_id))
-        self._first_mentions = cache(partial(history.first_mentions, tenant_id))
+        self._first_mentions = cache(partial(history.first_mentions, tenant_id, until=until))
 
     @cached_property
     def began(self) -> float:

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from aisoc.tenancy.models import Tenant
 from triage.fields.records import Alert, Found, HalfRead, PassedOver, Unreadable
-from triage.intake import places, unread
+from triage.intake import lateness, places, unread
 from triage.intake.updates import Updates
 from triage.store import sql
 from triage.store.alerts import Identified, Writer, stored_episodes
@@ -57,8 +57,11 @@ def ingest(
             updates = Updates(writer, batch, episodes)
             fresh = updates.fresh
             if fresh:
+                present = lateness.present_if_passed(tenant.pk, fresh)
                 with writing():
                     episodes |= writer.write(fresh)
+                if present:
+                    lateness.note(tenant.pk, present, fresh, episodes)
             result.updated += updates.apply(episodes)
         result.accepted += len(fresh)
         result.duplicates += len(batch) - len(fresh)

@@ -12,7 +12,7 @@ from triage.engine.behaviour import actor_key
 from triage.engine.policy import LONGEST, QUIET, SETTLE
 from triage.engine.words import HOUR
 from triage.fields.records import Alert
-from triage.store import blocks, posture, prevalence, profiles, sql
+from triage.store import blocks, edges, posture, prevalence, profiles, sql
 from triage.store.grouping import Run
 from triage.store.subjects import Subjects, Whom
 
@@ -139,6 +139,7 @@ class Writer:
         """Each alert's episode, stored."""
         ids = [self.signatures[signature] for signature in signed]
         stored = self._open_runs(set(ids), alerts[0].time, alerts[-1].time)
+        edges.reach_back(stored, ids, alerts)
         latest: dict[int, Run] = {}
         before: list[tuple[Run, dict[Cause, object] | None, int]] = []
         touched: set[int] = set()

@@ -3,14 +3,12 @@
 import time
 from itertools import pairwise
 
-from triage.engine.words import DAY, HOUR
+from triage.engine.words import HOUR
 from triage.store import history, sql
+from triage.store.history import LEAP, MOST_STRAYS, SURE
 
 SLACK = HOUR  # between clocks that are set
-LEAP = 7 * DAY
 LOOKED_AT = 500
-MOST_STRAYS = 2  # subjects
-SURE = 20
 
 
 def present(tenant_id: int, others: int = SURE) -> float | None:
@@ -35,12 +33,11 @@ def present(tenant_id: int, others: int = SURE) -> float | None:
 
 
 def astray(tenant_id: int, most: int) -> list[tuple[str, float]]:
-    """Subjects whose alerts are dated ahead of the present, or by a clock that was never set."""
+    """Subjects whose alerts are dated ahead of the present, or before the estate began to be watched."""
     statement = f"""SELECT h.name, max(e."end") FROM (
             SELECT host_id, "end" FROM triage_episode WHERE tenant_id = %s AND "end" > %s
             UNION ALL SELECT host_id, "end" FROM triage_episode WHERE tenant_id = %s AND "end" < %s
         ) AS e JOIN triage_host h ON h.id = e.host_id GROUP BY h.name ORDER BY h.name LIMIT {most}"""
     now = (present(tenant_id) or 0) + SLACK
-    return [
-        (name, end) for name, end in sql.rows(statement, tenant_id, now, tenant_id, history.CLOCK_WAS_SET)
-    ]
+    began = history.first_time(tenant_id) or history.CLOCK_WAS_SET
+    return [(name, end) for name, end in sql.rows(statement, tenant_id, now, tenant_id, began - LEAP)]

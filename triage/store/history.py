@@ -1,13 +1,18 @@
 """The reads behind the cheap probes. Each is bounded by a window or a limit, never by all history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
+from triage.engine.words import DAY, HOUR
 from triage.store import profiles, sql
 
 MOST_MENTIONS, FIRST_MENTIONS = 1000, 200
 CLOCK_WAS_SET = 978_307_200  # 2001: a device that has lost the time begins at 1970 or 2000
+# So many subjects may be dated this far from the rest, and it takes this many others to outvote them.
+MOST_STRAYS, LEAP, SURE = 2, 7 * DAY, 20
+FIRST_SIGHTINGS = 100
 
 
 class Escalated(NamedTuple):
@@ -49,8 +54,9 @@ def first_due(tenant_id: int, most: int) -> list[int]:
 def newest_due(tenant_id: int, most: int) -> list[int]:
     """The latest to arrive, and the latest with a signal in their text."""
     latest = "ORDER BY id + 0 DESC LIMIT %s"  # "+ 0" keeps the planner on the index of due episodes
-    found = sql.rows(f"{DUE} {latest}", tenant_id, most)
-    found += sql.rows(f"{DUE} AND CAST(profile AS text) LIKE %s {latest}", tenant_id, '%"signals"%', most)
+    due = f"{DUE} AND due_because <> 'late'"  # those wait for the very sake of time order
+    found = sql.rows(f"{due} {latest}", tenant_id, most)
+    found += sql.rows(f"{due} AND CAST(profile AS text) LIKE %s {latest}", tenant_id, '%"signals"%', most)
     return sorted({row[0] for row in found})
 
 
@@ -60,9 +66,26 @@ def episodes(tenant_id: int, ids: Iterable[int]) -> list[sql.Row]:
 
 
 def first_time(tenant_id: int) -> float | None:
-    statement = """SELECT min(first_seen) FROM triage_sighting
-        WHERE tenant_id = %s AND shape = 0 AND first_seen > %s"""
-    return sql.rows(statement, tenant_id, CLOCK_WAS_SET)[0][0]
+    """When the estate began to be watched, leaving out a subject or two dated long before the rest."""
+    statement = f"""SELECT first_seen, host_id FROM triage_sighting
+        WHERE tenant_id = %s AND shape = 0 AND first_seen > %s ORDER BY first_seen LIMIT {FIRST_SIGHTINGS}"""
+    rows = sql.rows(statement, tenant_id, CLOCK_WAS_SET)
+    began, behind = rows[0][0] if rows else None, set()
+    for seen, ((before, host), (first, _)) in enumerate(pairwise(rows), 1):
+        behind.add(host)
+        if len(behind) > MOST_STRAYS:
+            break
+        if first - before > LEAP and _begins_anew(tenant_id, first, rows[seen:]):
+            began = first
+    return began
+
+
+def _begins_anew(tenant_id: int, at: float, sightings: Sequence[sql.Row]) -> bool:
+    """After a year's silence; or after a week's, if much that is new comes in a day."""
+    hosts = [host for first, host in sightings if first < at + DAY]
+    silence = LEAP if len(hosts) >= SURE and len(set(hosts)) > MOST_STRAYS else 365 * DAY
+    statement = "SELECT 1 FROM triage_activity WHERE tenant_id = %s AND hour >= %s AND hour < %s LIMIT 1"
+    return not sql.rows(statement, tenant_id, int((at - silence) // HOUR), int(at // HOUR))
 
 
 def latest_time(tenant_id: int) -> float | None:
@@ -127,12 +150,12 @@ def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> 
     return sql.rows(statement, tenant_id, actor, since, until)
 
 
-def first_mentions(tenant_id: int, value: str) -> list[sql.Row]:
-    """The subject and start of the first episodes that name an entity."""
-    statement = f"""SELECT e.host_id, e.start FROM (SELECT episode_id FROM triage_mention
-        WHERE tenant_id = %s AND value = %s ORDER BY episode_id LIMIT {FIRST_MENTIONS}) AS first
-        CROSS JOIN triage_episode e WHERE e.id = first.episode_id"""
-    return sql.rows(statement, tenant_id, value)
+def first_mentions(tenant_id: int, value: str, until: float) -> list[sql.Row]:
+    """The subject and start of the first episodes by then that name an entity."""
+    statement = f"""SELECT e.host_id, e.start FROM triage_mention m CROSS JOIN triage_episode e
+        WHERE m.tenant_id = %s AND m.value = %s AND e.id = m.episode_id AND e.start <= %s
+        ORDER BY m.episode_id LIMIT {FIRST_MENTIONS}"""
+    return sql.rows(statement, tenant_id, value, until)
 
 
 def born(tenant_id: int, host: int) -> float:

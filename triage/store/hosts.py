@@ -88,7 +88,8 @@ class Hosts:
         )
         addresses = origins | {address for (_, _, address), _ in tidied.values() if address}
         leases = Leases(self.tenant_id, addresses, alerts[0].time)
-        places = []
+        places: list[Place] = []
+        early = []  # by address alone, from before any host is known to have had it
         for alert, naming in zip(alerts, namings, strict=True):
             (sensor_id, shown, address), wanted = tidied[naming]
             host = None
@@ -99,11 +100,15 @@ class Hosts:
                 if address:
                     leases.hold(address, host, alert.time)
             elif address:
+                if leases.next_holder(address) and not leases.holder(address, alert.time):
+                    early.append((len(places), address))
                 host = self._holder(address, alert.time, leases) or self._resolve(None, None, address, wanted)
             source = self._named(alert.device.lower()) if alert.device else None
             if not source and alert.src_ip and alert.src_ip != address:
                 source = self._holder(alert.src_ip, alert.time, leases)
             places.append((host, source))
+        for at, address in early:  # an older file shows a nearer holder than the newer one did
+            places[at] = self._holder(address, alerts[at].time, leases), places[at][1]
         self._save()
         leases.save()
         return places

@@ -23,6 +23,7 @@ IN_DIGEST = Reason(Why.IN_DIGEST)
 REPEATS = Reason(Why.REPEATS)
 OUTGREW = Reason(Why.OUTGREW)
 LINKED = Reason(Why.LINKED)
+MAY_PART = (Cause.REREAD, Cause.LATE)
 
 
 def place(tenant: Tenant, builder: StoryBuilder, pairs: Sequence[tuple[Subject, Finding]]) -> None:
@@ -59,13 +60,13 @@ class Placer:
         self.arranged = dict(by_analysts.values_list("episode", "case"))
         # A story begun by an episode that is in the queue already takes over that case.
         heirs = [s for s in subjects if s.case_id in self.plain and s.id in builder.of and not s.story_id]
-        self.inherited = {builder.of[s.id]: s.case_id for s in heirs if s.due_because != Cause.REREAD}
-        self._inherit_once([s for s in heirs if s.due_because == Cause.REREAD])
+        self.inherited = {builder.of[s.id]: s.case_id for s in heirs if s.due_because not in MAY_PART}
+        self._inherit_once([s for s in heirs if s.due_because in MAY_PART])
 
     def _inherit_once(self, reread: Sequence[Subject]) -> None:
-        """Episodes that only a wrong reading brought together may part, and then one keeps the case."""
+        """Episodes that a wrong reading or order brought together may part, and then one keeps the case."""
         housing = StoredStory.objects.filter(tenant=self.tenant, case__in={s.case_id for s in reread})
-        taken: set[int | None] = set(housing.values_list("case", flat=True))
+        taken: set[int | None] = set(housing.filter(repeat=False).values_list("case", flat=True))
         for subject in reread:
             story = self.builder.of[subject.id]
             if (

@@ -6,7 +6,7 @@ from triage.engine.words import DAY
 from triage.evaluation.dashboard import Period
 from triage.models import Episode
 from triage.operations import doctor
-from triage.store import clock
+from triage.store import clock, history
 
 STRAYS = pytest.mark.parametrize("ahead", [35 * DAY, 73 * 365 * DAY], ids=["five weeks", "2099"])
 
@@ -41,3 +41,18 @@ def test_an_estate_that_comes_back_after_a_pause_has_moved_on(tenant):
     estate(tenant)
     triage(tenant, *(alert("Ping", f"pc-{n}", 35 * DAY) for n in range(3)))
     assert (clock.present(tenant.pk), bad_clocks()) == (NOON + 35 * DAY, [])
+
+
+@pytest.mark.parametrize(("back", "hosts"), [(35 * DAY, 25), (900 * DAY, 1)], ids=["five weeks", "years"])
+def test_a_stray_date_in_the_past_does_not_begin_the_estate(tenant, back, hosts):
+    triage(tenant, alert("Boot", "printer", -back))
+    estate(tenant, hosts)
+    assert history.first_time(tenant.pk) == NOON
+    assert Episode.objects.get(host__name="pc-0").case.gathers == "first_day"
+    assert "printer" in bad_clocks()[0]
+
+
+def test_a_pilot_on_one_host_does_begin_it(tenant):
+    triage(tenant, *(alert("Ping", "pilot", -day * DAY) for day in range(35, 0, -5)))
+    estate(tenant)
+    assert (history.first_time(tenant.pk), bad_clocks()) == (NOON - 35 * DAY, [])

@@ -7,6 +7,7 @@ from triage import formats
 from triage.casework import baseline, consequences
 from triage.engine.words import count
 from triage.intake.backfill import backfill
+from triage.investigation import late
 from triage.investigation.investigate import due, investigate_all
 from triage.management import files, upgrading
 from triage.management.commands import ingest
@@ -31,6 +32,8 @@ class Command(commands.Command):
             files.report(name, results[-1], "alert", self.stdout.write, self.stderr.write)
         upgrading.finish(tenant)
         explained = consequences.of_backfill(tenant)
+        if said := late.settle_files(tenant).sentence():
+            self.stdout.write(said)
         with files.progress() as bar:
             task = bar.add_task("Investigating", total=due(tenant).count())
             investigate_all(tenant, lambda done: bar.advance(task, done))

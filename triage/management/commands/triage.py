@@ -11,7 +11,7 @@ from aisoc import commands
 from aisoc.tenancy.models import Tenant
 from triage.engine.words import count
 from triage.intake.outcomes import Placement
-from triage.investigation import model_work
+from triage.investigation import late, model_work
 from triage.investigation.investigate import due, investigate_all
 from triage.management import files, upgrading
 from triage.management.commands import ingest
@@ -29,6 +29,9 @@ class Command(ingest.Command):
         parser.add_argument("files", nargs="*", metavar="FILE", help="plain or gzipped; - is standard input")
         parser.add_argument("--out", metavar="PATH", help="write each alert's verdict as a JSON line")
         parser.add_argument("--no-debate", action="store_true", help="leave the model's work to a worker")
+        parser.add_argument(
+            "--settle", action="store_true", help="judge again what late alerts bear on, however few they are"
+        )
         add_reader_options(parser)
         commands.add_tenant_option(parser)
 
@@ -42,6 +45,8 @@ class Command(ingest.Command):
             for name, placement in zip(options["files"], placements, strict=True)
         ]
         upgrading.finish(tenant)
+        if said := late.settle_files(tenant, options["settle"]).sentence():
+            self.stdout.write(said)
         with files.progress() as bar:
             task = bar.add_task("Investigating", total=due(tenant).count())
             investigate_all(tenant, lambda done: bar.advance(task, done))
