@@ -51,6 +51,7 @@ def _run(arguments: list[str]) -> None:
         print("aisoc", version())
         return
     _set_up()
+    gc.freeze()  # what is imported stays, so no later collection need walk it
     if name in ("help", "--help", "-h"):
         if arguments[1:]:
             _run([*arguments[1:], "--help"])

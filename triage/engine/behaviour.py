@@ -16,7 +16,9 @@ _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _INSIDE = re.compile(r"10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|f[cde]")
 _HOST_IN_URL = re.compile(r"(?<=://)[\w.-]+")
 _DIGITS = re.compile(r"\d+(?:[._-]\d+)*")
+_CLIENT_VERSION = re.compile(r"[\d._]+")
 _VERSION = re.compile(r"\d+(?:\.\d+)+|\d{3,}")  # but not the digits of rundll32
+_family = lru_cache(4096)(key)
 
 
 class Behaviour(NamedTuple):
@@ -30,7 +32,7 @@ class Behaviour(NamedTuple):
 
     def family(self, rule: int) -> int:
         """All but the words, which differ from one run of a thing to the next."""
-        return key(rule, *self[:-1])
+        return _family(rule, *self[:-1])
 
     def likeness(self, other: "Behaviour") -> float:
         mine, theirs = set(self.words.split()), set(other.words.split())
@@ -71,7 +73,7 @@ def _words(texts: Iterable[str]) -> str:
 def _split(text: str) -> Iterator[str]:
     text = _HOST_IN_URL.sub(lambda found: registrable(found[0]), HOME.sub("", registrable(text)))
     for word in _WORD.findall(text):
-        if _ADDRESS.fullmatch(word):
+        if (len(word) < 8 and word.isalpha()) or _ADDRESS.fullmatch(word):  # 8 letters may be a number
             yield word
         elif (word := word.strip(".")) and not _NUMBER.fullmatch(word):
             yield _DIGITS.sub("#", word)[:60]
@@ -81,9 +83,15 @@ def actor_key(subject: int, account: int | None, actor: str) -> int:
     """Who acted on a host: an account, or a built-in one by its name. An address is nobody."""
     if account:
         return 0 if account == subject else account
+    return _named_actor(actor)
+
+
+@lru_cache(4096)
+def _named_actor(actor: str) -> int:
     return key(actor) if actor and not _ADDRESS.fullmatch(actor) and ":" not in actor else 0
 
 
+@lru_cache(4096)
 def source_of(address: str) -> str:
     """A device picks a new IPv6 address in its network every day."""
     return str(ip_network(f"{address}/64", strict=False)) if ":" in address else address
@@ -100,6 +108,8 @@ def origins(
     address: str | None, country: str | None, network: str | None, device: str | None, client: str | None
 ) -> list[list[str]]:
     """Where it was done from, as pairs of a facet and its value."""
-    client = client and re.sub(r"[\d._]+", "", client)
+    if not (country or network or device or client):
+        return [["address", address.lower()[:200]]] if address else []
+    client = client and _CLIENT_VERSION.sub("", client)
     facets = {"address": address, "country": country, "network": network, "device": device, "client": client}
     return [[facet, value.lower()[:200]] for facet, value in facets.items() if value]

@@ -54,8 +54,10 @@ class Profile:
             self.more_shapes = True
 
     def add_signals_of(self, alert: Content) -> tuple[str, ...]:
-        """Each signal is shown by the first alert that has it. Returns this one's."""
-        shown = signals_of(alert)
+        return self.note_signals(signals_of(alert))
+
+    def note_signals(self, shown: dict[str, str]) -> tuple[str, ...]:
+        """Each signal is shown by the first alert that has it. Returns the names of these."""
         for name, excerpt in shown.items():
             self.signals.setdefault(name, excerpt)
         return tuple(shown)

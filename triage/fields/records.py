@@ -72,6 +72,16 @@ class Alert:
 
 
 @dataclass(slots=True)
+class Examined(Alert):
+    """An alert on its way to the store, with what `triage.store.examining` found in it."""
+
+    signals: dict[str, str] = field(default_factory=dict)
+    shape: str = ""
+    behaviour: tuple[str, ...] = ()
+    instruction: str | None = None
+
+
+@dataclass(slots=True)
 class Unreadable:
     record: int
     reason: str

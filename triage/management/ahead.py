@@ -1,11 +1,11 @@
-"""Reads in a second process while the first one stores. Each is about half the work of an ingest."""
+"""Reads in a second process while the first one stores. Once it is a batch ahead, it takes on more."""
 
 import fcntl
 import os
 import pickle
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from multiprocessing import get_context
@@ -15,29 +15,34 @@ from queue import Queue
 from triage.formats import Found, parcels
 
 Records = Iterator[Found]
+Prepare = Callable[[Found], Found]
 PARCEL = 250  # records
-AHEAD = 32  # parcels: more than a batch, so that the reader never waits for a write
+ENOUGH = 20  # parcels: a batch, so that the storing process never waits for the reader
+AHEAD = 2 * ENOUGH
 LARGE = 4 << 20  # bytes
 MORE, DONE, FAILED = b"m", b"d", b"f"
 
 
 @contextmanager
-def read_ahead(records: Records) -> Iterator[Records]:
-    """`records` must not have been started, and must not use the database."""
+def read_ahead(records: Records, prepare: Prepare | None = None) -> Iterator[Records]:
+    """`records` must not have been started, and must not use the database.
+
+    `prepare` is applied to as many of them as either process has time for while it would wait.
+    """
     forking = get_context("fork")
     receiving, sending = forking.Pipe(duplex=False)
-    reader = forking.Process(target=_send, args=(records, receiving, sending), daemon=True)
+    reader = forking.Process(target=_send, args=(records, prepare, receiving, sending), daemon=True)
     reader.start()
     sending.close()
     try:
-        yield _receive(receiving)
+        yield _receive(receiving, prepare)
     finally:
         reader.kill()
         reader.join()
         receiving.close()
 
 
-def _receive(pipe: Connection) -> Records:
+def _receive(pipe: Connection, prepare: Prepare | None) -> Records:
     while True:
         try:
             message = pipe.recv_bytes()
@@ -47,10 +52,11 @@ def _receive(pipe: Connection) -> Records:
             return
         if message.startswith(FAILED):
             raise pickle.loads(message[1:])
-        yield from parcels.unpack(memoryview(message)[1:])
+        found = parcels.unpack(memoryview(message)[1:])
+        yield from map(prepare, found) if prepare and not pipe.poll() else found
 
 
-def _send(records: Records, unused: Connection, pipe: Connection) -> None:
+def _send(records: Records, prepare: Prepare | None, unused: Connection, pipe: Connection) -> None:
     unused.close()  # so that the pipe breaks if the storing process dies
     # The other process takes a batch in one go, and must not wait for this one's threads to take turns.
     sys.setswitchinterval(0.0002)
@@ -69,6 +75,8 @@ def _send(records: Records, unused: Connection, pipe: Connection) -> None:
     threading.Thread(target=forward, daemon=True).start()
     try:
         while parcel := list(islice(records, PARCEL)):
+            if prepare and messages.qsize() >= ENOUGH:
+                parcel = list(map(prepare, parcel))
             messages.put(message := MORE + parcels.pack(parcel))
             if len(message) > LARGE:
                 messages.join()  # huge records must not pile up in memory

@@ -1,5 +1,6 @@
 """Reading files from the command line, with progress and a report of what could not be read."""
 
+import gc
 import os
 import sys
 import threading
@@ -16,7 +17,7 @@ from aisoc.commands import WrongCall, printable
 from triage.engine.words import count
 from triage.formats import HalfRead
 from triage.intake.ingest import Ingested
-from triage.management.ahead import Records, read_ahead
+from triage.management.ahead import Prepare, Records, read_ahead
 
 MOST_SHOWN = 20
 WORTH_A_PROCESS = 200_000  # bytes, which may be gzipped
@@ -43,15 +44,29 @@ def opened(name: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def records(name: str, read: Callable[[BinaryIO], Records]) -> Iterator[Records]:
+def records(
+    name: str, read: Callable[[BinaryIO], Records], prepare: Prepare | None = None
+) -> Iterator[Records]:
     with open_input(name) as stream:
         worth_it = sys.platform == "linux" and (os.cpu_count() or 1) > 1 and _size(stream) > WORTH_A_PROCESS
         # The process starts before the progress bar's thread does, as a fork needs.
         with (
-            read_ahead(read(stream)) if worth_it else nullcontext(read(stream)) as found,
+            _seldom_collected(),
+            read_ahead(read(stream), prepare) if worth_it else nullcontext(read(stream)) as found,
             _watched(name, stream),
         ):
             yield found
+
+
+@contextmanager
+def _seldom_collected() -> Iterator[None]:
+    """A batch is some 200,000 objects in no cycle. Walking them for garbage took a tenth of the time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(400_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def open_input(name: str) -> AbstractContextManager[BinaryIO]:

@@ -2,23 +2,22 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import log10
 
-from kb.containment import instruction_in
 from triage.due import Cause
-from triage.engine.behaviour import Behaviour, behaviour, origins, placed
+from triage.engine.behaviour import Behaviour, origins, placed
 from triage.engine.policy import LONGEST, QUIET
 from triage.engine.profile import MOST_TECHNIQUES, Profile
-from triage.engine.shapes import revealed, shape, without_numbers
+from triage.engine.shapes import revealed, without_numbers
 from triage.engine.signals import INSTRUCTION
 from triage.engine.words import DAY, HOUR, clip
 from triage.fields.limits import MAX_TEXT
 from triage.fields.network import is_internal
-from triage.fields.records import SEVERITIES, Alert
+from triage.fields.records import SEVERITIES, Alert, Examined
+from triage.store.examining import behaviour_in, instruction_among, said_in, shape_in, signals_in
 
-APART = f"\n{'0 ' * 12}.\n."  # so that no phrase runs from one alert into the next
 LOOPBACK = ("127.0.0.1", "::1")
-SENT = re.compile(r"^Sender=", re.MULTILINE)
 SIGN_IN = re.compile(
     r"log(?:ged)?[ -]?[io]n|sign(?:ed)?[ -]?in|auth|password|credential|sshd|session\.start", re.IGNORECASE
 )
@@ -36,6 +35,15 @@ def actor_of(alert: Alert) -> str:
         and not is_internal(source)
     )
     return ((source if guessed else alert.actor) or "").lower()[:255]
+
+
+@lru_cache(4096)
+def _is_sign_in(rule: str, operation: str | None, title: str | None) -> bool:
+    return bool(SIGN_IN.search(f"{rule} {operation} {title}"))
+
+
+def _is_mail(details: str) -> bool:
+    return details.startswith("Sender=") or "\nSender=" in details
 
 
 def _title(alert: Alert) -> str:
@@ -72,6 +80,7 @@ class Run:
     behaviours: dict[tuple[Behaviour, int], float] = field(default_factory=dict)
     origins: dict[tuple[str, str, int], float] = field(default_factory=dict)
     _unscanned: list[str] = field(default_factory=list)
+    _alone: Examined | None = None  # the only alert that was added, if it is scanned already
     _done: tuple[object, ...] = ()
     _came: tuple[object, ...] = ()
     _said: tuple[object, ...] = ()
@@ -114,7 +123,8 @@ class Run:
             profile.failed += 1
 
         # Most alerts of a burst say and name what the one before did.
-        said = (alert.command_line, alert.target, alert.message, alert.rule, alert.user, alert.process)
+        said = said_in(alert)
+        self._alone = alert if type(alert) is Examined and not self._said else None
         if said != self._said:
             self._said = said
             self._read(alert, "\n".join(filter(None, said)))
@@ -145,7 +155,7 @@ class Run:
         )
         if done != self._done or len(alert.original) > MAX_TEXT:  # long ones may differ past the cut
             self._done = done
-            self._count(alert, profile.add_signals_of(alert))
+            self._count(alert, profile.note_signals(signals_in(alert)))
         if alert.process_id or alert.parent_id:
             profile.add_process(alert.process_id, alert.parent_id)
         came = (alert.src_ip, alert.device, alert.client, alert.succeeded, alert.time // DAY)
@@ -155,18 +165,20 @@ class Run:
 
     def finish(self) -> None:
         """Scans what was added in one pass, which costs far less than one an alert."""
-        if INSTRUCTION not in self.profile.signals and (found := instruction_in(APART.join(self._unscanned))):
-            self.profile.signals[INSTRUCTION] = clip(found.replace("\0", " "), 200)  # from %00
+        if INSTRUCTION not in self.profile.signals:
+            found = self._alone.instruction if self._alone else instruction_among(self._unscanned)
+            if found:
+                self.profile.signals[INSTRUCTION] = clip(found.replace("\0", " "), 200)  # from %00
         self._unscanned.clear()
 
     def _read(self, alert: Alert, text: str) -> None:
         profile = self.profile
-        self._unscanned.append(text)  # the original may hide an instruction behind escapes
+        self._unscanned.append(text)
         profile.commands |= bool(alert.command_line)
         if (alert.command_line or alert.target) and not profile.more_shapes:
-            command = revealed(alert.command_line, alert.decoded)
-            masked = shape(command, alert.target)
+            masked = shape_in(alert)
             if masked not in profile.shapes:
+                command = revealed(alert.command_line, alert.decoded)
                 profile.add_shape(masked, " → ".join(filter(None, (command, alert.target))))
                 self.new_shapes.append((masked, alert.time))
 
@@ -174,27 +186,17 @@ class Run:
         profile = self.profile
         if alert.posture or not profile.has_room_for(signals):
             return
-        done = behaviour(
-            alert.title,
-            alert.operation,
-            alert.succeeded is False,
-            alert.parent,
-            alert.process,
-            signals,
-            revealed(alert.command_line, alert.decoded),
-            alert.target,
-            _parameters(alert),
-        )
-        if list(done) not in profile.behaviours:
-            profile.behaviours.append(list(done))
+        done = behaviour_in(alert, signals)
+        if (parts := list(done)) not in profile.behaviours:
+            profile.behaviours.append(parts)
         self.behaviours.setdefault((done, int(alert.time // DAY)), alert.time)
 
     def _trace(self, alert: Alert, source: int | None) -> None:
         """A host's own traffic comes from nowhere, a mail's sender is not its reader, and a failure makes
         no place familiar."""
-        if (alert.src_ip and alert.src_ip in (alert.host_ip, *LOOPBACK)) or SENT.search(alert.details or ""):
+        if (alert.src_ip and alert.src_ip in (alert.host_ip, *LOOPBACK)) or _is_mail(alert.details or ""):
             return
-        self.profile.sign_in |= bool(SIGN_IN.search(f"{alert.rule} {alert.operation} {alert.title}"))
+        self.profile.sign_in |= _is_sign_in(alert.rule, alert.operation, alert.title)
         person = (alert.country, alert.network, alert.device, alert.client) if self.account else (None,) * 4
         for facet, value in origins(alert.src_ip, *person):
             self.profile.add_origin([facet, value])
@@ -214,12 +216,6 @@ class Run:
             if value:
                 profile.add_entity(kind, value)
         for kept, given in ((profile.techniques, alert.techniques), (profile.tactics, alert.tactics)):
-            kept.extend(word for word in given[: MOST_TECHNIQUES - len(kept)] if word not in kept)
-
-
-def _parameters(alert: Alert) -> str | None:
-    """A command line says all of it, except whose rights it ran with."""
-    if not (alert.command_line and alert.details):
-        return alert.details
-    found = re.search(r"^RunAs=(.+)", alert.details, re.MULTILINE)
-    return found[1] if found else None
+            for word in given[: MOST_TECHNIQUES - len(kept)]:
+                if word not in kept:
+                    kept.append(word)

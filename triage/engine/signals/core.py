@@ -4,10 +4,9 @@ Patterns run on RE2, whose time is linear in the text, because an attacker write
 case, `^` and `$` are the ends of a line, and `.` stays within one.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import re2
@@ -96,50 +95,55 @@ _cached_excerpt = lru_cache(4096)(excerpt)
 
 
 class Matcher:
-    """Reads each field once, with one RE2 set of all the patterns that any signal has for it."""
+    """Reads each field once, with one RE2 set of all the patterns that any signal has for it.
+
+    The conditions that are met are the bits of one number.
+    """
 
     def __init__(self, signals: Iterable[Signal]) -> None:
-        self._ways = [(signal.name, way) for signal in signals for way in signal.ways]
-        self._cached_search = lru_cache(8192)(self._search)
+        self._bits: dict[Condition, int] = {}
+        self._ways = [
+            (signal.name, way.needs[0], self._number(way.needs), self._number(way.unless))
+            for signal in signals
+            for way in signal.ways
+        ]
+        self._cached_search = lru_cache(1 << 14)(self._search)
         self._shown_by = lru_cache(4096)(self._decide)
+        self._set_for = cache(self._new_set)
 
     def match(self, fields: Mapping[str, str]) -> dict[str, str]:
-        met: tuple[Condition, ...] = ()
+        met, cached = 0, self._cached_search
         for field, text in fields.items():
             if text:
-                met += (self._cached_search if len(text) <= LONGEST_CACHED else self._search)(field, text)
+                met |= cached(field, text) if len(text) <= LONGEST_CACHED else self._search(field, text)
         shown = {}
         for name, (field, pattern) in self._shown_by(met):
             text = fields[field]
             shown[name] = (_cached_excerpt if len(text) <= LONGEST_CACHED else excerpt)(pattern, text)
         return shown
 
-    @cached_property
-    def _sets(self) -> dict[str, tuple[re2.Set, list[Condition]]]:
-        by_field: dict[str, list[Condition]] = defaultdict(list)
-        for condition in dict.fromkeys(one for _, way in self._ways for one in way.needs + way.unless):
-            by_field[condition[0]].append(condition)
-        sets = {}
-        for field in FIELDS:
-            patterns = re2.Set.SearchSet(_OPTIONS)
-            for _, pattern in by_field[field]:
-                patterns.Add(f"(?m){pattern}".encode())
-            patterns.Compile()
-            sets[field] = (patterns, by_field[field])
-        return sets
+    def _number(self, conditions: Iterable[Condition]) -> int:
+        return sum({self._bits.setdefault(condition, 1 << len(self._bits)) for condition in conditions})
 
-    def _search(self, field: str, text: str) -> tuple[Condition, ...]:
-        patterns, conditions = self._sets[field]
+    def _new_set(self, field: str) -> tuple[re2.Set, list[tuple[str, int]]]:
+        sought = [(pattern, bit) for (its_field, pattern), bit in self._bits.items() if its_field == field]
+        patterns = re2.Set.SearchSet(_OPTIONS)
+        for pattern, _ in sought:
+            patterns.Add(f"(?m){pattern}".encode())
+        patterns.Compile()
+        return patterns, sought
+
+    def _search(self, field: str, text: str) -> int:
+        patterns, sought = self._set_for(field)
         raw = encoded(text)
         if len(raw) > LONGEST_FOR_A_SET:
-            return tuple(condition for condition in conditions if compiled(condition[1]).search(raw))
+            return sum(bit for pattern, bit in sought if compiled(pattern).search(raw))
         found = patterns.Match(raw)
-        return tuple(conditions[index] for index in sorted(found)) if found else ()
+        return sum(sought[index][1] for index in found) if found else 0
 
-    def _decide(self, conditions: tuple[Condition, ...]) -> tuple[tuple[str, Condition], ...]:
-        met = set(conditions)
+    def _decide(self, met: int) -> tuple[tuple[str, Condition], ...]:
         shown: dict[str, Condition] = {}
-        for name, way in self._ways:
-            if met.issuperset(way.needs) and met.isdisjoint(way.unless):
-                shown.setdefault(name, way.needs[0])
+        for name, first, needs, unless in self._ways:
+            if met & needs == needs and not met & unless:
+                shown.setdefault(name, first)
         return tuple(shown.items())

@@ -27,6 +27,7 @@ CUT_DETAILS = 7000
 CUT_TEXT = 4000
 CUT_COMMAND = 32767
 
+_FACTS = (("", "self"), ("failed", "failed\nself"))
 _METHOD = re.compile(r"\b(?:GET|POST|HEAD|PUT|DELETE|OPTIONS|PATCH|PROPFIND|TRACE) (?:/|https?:)")
 _BLANKS = re.compile(r"[ \t]+")
 _BACKSLASHES = re.compile(r"\\+")
@@ -65,9 +66,9 @@ def readable(text: str) -> str:
 
 
 def fields_of(alert: Content) -> dict[str, str]:
-    title = _lines(alert.rule, alert.title)
+    title = _lines(alert.rule, alert.title) if alert.title else alert.rule
     message, details = alert.message or "", alert.details or ""
-    command = _lines(alert.command_line, alert.decoded)
+    command = _lines(alert.command_line, alert.decoded) if alert.decoded else alert.command_line or ""
     whole = _unescaped(alert.original) if _was_cut(alert) else ""  # or padding would hide a signal
     if len(alert.command_line or "") >= CUT_COMMAND:
         command = _lines(command, whole)
@@ -75,21 +76,22 @@ def fields_of(alert: Content) -> dict[str, str]:
     asked = not command and _is_request(alert.target, message)
     logged = "" if asked else message.replace(alert.rule, "")  # a quoted title is still only a title
     ran = bool(command) or _is_script(alert)
+    operation = alert.operation or title
     return {
         "title": title,
-        "operation": _lines(alert.operation or title, *_EVENT_ID.findall(details)),
-        "details": details and _lines(details, whole),
+        "operation": _lines(operation, *_EVENT_ID.findall(details)) if "EventID=" in details else operation,
+        "details": _lines(details, whole) if details and whole else details,
         "process": alert.process or "",
         "path": alert.path or "",
         "parent": alert.parent or "",
-        "parent_command": _plain(alert.parent_command_line or ""),
-        "command": _plain(command),
+        "parent_command": _plain(alert.parent_command_line) if alert.parent_command_line else "",
+        "command": command and _plain(command),
         "text": _plain(_lines(command, logged, details, whole)),
         "request": readable(_lines(alert.target, alert.client, *(() if ran else (message, whole)))),
         "target": "" if asked else alert.target or "",
         "user": alert.user or "",
         "client": alert.client or "",
-        "facts": _lines("failed" * (alert.succeeded is False), "self" * _on_itself(alert)),
+        "facts": _FACTS[alert.succeeded is False][_on_itself(alert)],
     }
 
 
@@ -132,7 +134,7 @@ def _was_cut(alert: Content) -> bool:
         max(len(alert.command_line or ""), len(alert.decoded or "")) >= CUT_COMMAND
         or max(len(alert.message or ""), len(alert.target or "")) >= CUT_TEXT
         or len(details) >= CUT_DETAILS
-        or max(map(len, details.split("\n"))) >= CUT_DETAIL
+        or (len(details) >= CUT_DETAIL and max(map(len, details.split("\n"))) >= CUT_DETAIL)
     )
 
 

@@ -14,6 +14,7 @@ from triage.intake.events import ingest_events
 from triage.intake.ingest import Ingested, ingest
 from triage.management import files
 from triage.management.reading import add_reader_options, reader_options
+from triage.store.examining import examined
 
 
 class Command(commands.Command):
@@ -42,9 +43,8 @@ class Command(commands.Command):
         options: dict[str, Any],
         placed: Callable[[int, int], object] | None = None,
     ) -> Ingested:
-        with files.records(
-            name, partial(formats.read_all, options=reader_options(options, tenant))
-        ) as alerts:
+        read = partial(formats.read_all, options=reader_options(options, tenant))
+        with files.records(name, read, examined) as alerts:
             result = ingest(tenant, alerts, name, placed)
         files.report(name, result, "alert", self.stdout.write, self.stderr.write)
         return result

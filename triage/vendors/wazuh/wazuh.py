@@ -32,6 +32,7 @@ FAILURES = frozenset(
     {"authentication_failed", "authentication_failures", "invalid_login", "access_denied", "firewall_drop"}
 )
 ESCAPED = re.compile(r'\\([\\"])')
+LONE_BACKSLASH = re.compile(r'\\(?!["rnt])')
 # By a group of the rule.
 SENSORS = {
     **dict.fromkeys(("web", "accesslog", "apache", "nginx"), "web"),
@@ -208,7 +209,10 @@ def _unescaped(value: object) -> object:
         return value
     if "\\\\" in value or '\\"' in value:
         # A path with a lone backslash was escaped only once, and a share's two must stay.
-        value = value if "\\" in re.sub(r'\\[\\"rnt]', "", value) else ESCAPED.sub(r"\1", value)
+        if "\\" not in (rest := value.replace("\\\\", " ")):
+            value = value.replace("\\\\", "\\")
+        elif not LONE_BACKSLASH.search(rest):
+            value = "".join(ESCAPED.split(value))
     return value.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in value else value
 
 
