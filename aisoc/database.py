@@ -1,6 +1,7 @@
 """Creates and upgrades the database on first use."""
 
 from pathlib import Path
+from pkgutil import iter_modules
 
 from django.apps import apps
 from django.core.management import call_command
@@ -17,12 +18,22 @@ def _pending() -> list[Migration]:
     return [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
 
 
+def _all_recorded() -> bool:
+    """Goes by the files' names, since importing every migration takes longer than most commands."""
+    applied = MigrationRecorder(connection).applied_migrations()
+    return all(
+        (app.label, module.name) in applied
+        for app in apps.get_app_configs()
+        for module in iter_modules([str(Path(app.path) / "migrations")])
+    )
+
+
 def ensure_migrated() -> None:
     file = Path(connection.settings_dict["NAME"])
     if connection.vendor == "sqlite" and not (file.exists() and file.stat().st_size):
         with lock("migrate"):  # of two that turn on a new file's log, SQLite fails one without waiting
             connection.ensure_connection()
-    if _pending():
+    if not _all_recorded() and _pending():
         with lock("migrate"):
             if set(connection.introspection.table_names()) <= {"django_migrations"}:
                 create_schema()

@@ -1,11 +1,13 @@
 import os
+from dataclasses import replace
 from itertools import count, islice
+from multiprocessing import get_context
 
 import pytest
 
 from tests.helpers.intrusion import alert
 from triage.formats import Unreadable
-from triage.management.ahead import read_ahead
+from triage.management.ahead import AHEAD, PARCEL, read_ahead
 
 
 def test_records_arrive_whole_and_in_order():
@@ -27,3 +29,18 @@ def test_stopping_early_ends_the_reader():
         (first,) = islice(found, 1)
     with pytest.raises(ProcessLookupError):
         os.kill(first.record, 0)
+
+
+def test_a_reader_that_is_ahead_prepares_what_follows():
+    done = get_context("fork").Event()
+
+    def records():
+        yield from (Unreadable(0, "", f"{n:400}") for n in range(PARCEL * AHEAD))
+        done.set()
+
+    with read_ahead(records(), lambda record: replace(record, record=record.record or os.getpid())) as found:
+        assert done.wait(60)
+        arrived = list(found)
+    assert [int(record.original) for record in arrived] == list(range(PARCEL * AHEAD))
+    assert arrived[0].record == 0
+    assert arrived[-1].record not in (0, os.getpid())

@@ -159,6 +159,16 @@ def test_the_source_is_a_known_host_and_is_never_made(tenant):
     assert Host.objects.filter(kind="host").count() == 2
 
 
+def test_new_subjects_cost_a_few_queries_a_batch(tenant):
+    alerts = [by(f"CORP\\u{n}", f"pc-{n}", n, host_ip=f"10.0.{n // 250}.{n % 250}") for n in range(500)]
+    with CaptureQueriesContext(connection) as queries:
+        about = Subjects(tenant.pk).of(alerts)
+    names = dict(Host.objects.values_list("pk", "name"))
+    found = [(names[whom.subject], names[whom.account]) for whom in about]
+    assert found == [(f"pc-{n}", f"corp\\u{n}") for n in range(500)]
+    assert len(queries) < 50
+
+
 def test_known_subjects_cost_a_few_queries_a_batch(tenant):
     alerts = [by(f"CORP\\u{n}", f"pc-{n}", n, host_ip=f"10.0.0.{n}", src_ip="10.0.0.1") for n in range(60)]
     Subjects(tenant.pk).of(alerts)
