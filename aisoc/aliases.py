@@ -173,6 +173,7 @@ ALIASES = {
     "triage.evidence.past:Past.actor_debut": "actor_first_seen",
     "triage.evidence.past:Past.debuts": "first_alerts",
     "triage.evidence.spread:SWEEP": "triage.engine.policy:SWEEP",
+    "triage.operations.retention:T": "triage.operations.expiry:T",
     "triage.evidence.spread:same_deed": "triage.compat.store:same_deed",
     "triage.evidence.subject:RARE_HOURS": "triage.engine.policy:RARE_HOURS",
     "triage.evidence.subject:FAMILIAR_AFTER": "triage.engine.policy:FAMILIAR_AFTER",

@@ -28,7 +28,7 @@ def _secret(path: Path) -> str:
 SECRET_KEY = env.text("AISOC_SECRET_KEY") or _secret(AISOC_HOME / "secret")
 DEBUG = env.flag("AISOC_DEBUG", False)
 
-_EMBEDDED: dict[str, Any] = {
+EMBEDDED: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",
     "NAME": AISOC_HOME / "aisoc.sqlite3",
     "CONN_MAX_AGE": 60,  # a new connection parses the whole schema
@@ -43,7 +43,7 @@ _EMBEDDED: dict[str, Any] = {
 }
 _URL = env.text("DATABASE_URL")
 DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(_URL, conn_max_age=60, conn_health_checks=True) if _URL else _EMBEDDED
+    "default": dj_database_url.parse(_URL, conn_max_age=60, conn_health_checks=True) if _URL else EMBEDDED
 }
 if "postgresql" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)

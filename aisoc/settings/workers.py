@@ -21,6 +21,7 @@ except ValueError as _fault:
     ) from None
 AISOC_SWEEP_SECONDS = env.number("AISOC_SWEEP_SECONDS", 3, least=0.1)
 AISOC_RETENTION_DAYS = env.integer("AISOC_RETENTION_DAYS", 0)
+AISOC_DECISION_DAYS = env.integer("AISOC_DECISION_DAYS", 0)
 
 # A person at a terminal wants a few plain lines; a collector wants them all, as JSON.
 _FORMAT = env.choice("AISOC_LOG_FORMAT", *(("text", "json") if os.isatty(2) else ("json", "text")))

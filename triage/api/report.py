@@ -63,6 +63,13 @@ class ReportedSourceSerializer(serializers.Serializer):
     quiet_since = serializers.DateTimeField()
 
 
+class ReportedPruningSerializer(serializers.Serializer):
+    alerts = serializers.IntegerField()
+    episodes = serializers.IntegerField()
+    dismissed = serializers.IntegerField(help_text="Of those episodes.")
+    cases = serializers.IntegerField()
+
+
 class PeriodReportSerializer(serializers.Serializer):
     tenant = serializers.CharField()
     since = serializers.DateTimeField(allow_null=True)
@@ -75,6 +82,7 @@ class PeriodReportSerializer(serializers.Serializer):
     cases = serializers.IntegerField(source="funnel.cases")
     escalated = serializers.IntegerField(source="funnel.escalated", help_text="Cases.")
     attacks = serializers.IntegerField(source="funnel.attacks", help_text="Cases.")
+    pruned = ReportedPruningSerializer(help_text="What retention removed of the period's UTC days.")
     incidents = ReportedIncidentSerializer(many=True)
     still_open = ReportedIncidentSerializer(many=True, help_text="Incidents from before the period.")
     times = ReportedTimesSerializer(many=True)

@@ -7,15 +7,18 @@ from itertools import pairwise
 from math import ceil
 from typing import Any
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
+from triage.engine.words import DAY, count
 from triage.models import Case, Disposition, Episode, Feedback, StoredAlert
+from triage.models.pruning import PrunedDay
 from triage.models.targets import Target
 from triage.store import clock
 
 KEPT = Q(disposition__in=[Disposition.ESCALATE, Disposition.REVIEW])
+REMOVED = ("alerts", "episodes", "dismissed", "cases")
 DISAGREEING = [
     (Disposition.ESCALATE, Feedback.Verdict.BENIGN),
     (Disposition.DISMISS, Feedback.Verdict.ATTACK),
@@ -98,6 +101,25 @@ def funnel(period: Period) -> dict[str, int]:
             attacks=Count("pk", filter=Q(verdict=Feedback.Verdict.ATTACK)),
         ),
     }
+
+
+def pruned(tenant: Tenant, since: datetime | None, until: datetime | None) -> dict[str, int]:
+    """What retention has removed of the UTC days that a period touches, and the funnel so leaves out."""
+    days = PrunedDay.objects.filter(tenant=tenant)
+    days = days.filter(day__gte=since.timestamp() // DAY) if since else days
+    days = days.filter(day__lt=ceil(until.timestamp() / DAY)) if until else days
+    sums = days.aggregate(**{f"all_{name}": Sum(name, default=0) for name in REMOVED})
+    return {name: sums[f"all_{name}"] for name in REMOVED}
+
+
+def pruned_sentence(removed: dict[str, int]) -> str:
+    if not any(removed.values()):
+        return ""
+    alerts, episodes, cases = (count(removed[f"{noun}s"], noun) for noun in ("alert", "episode", "case"))
+    return (
+        "These figures leave out what retention has removed of those days: "
+        f"{alerts}, {episodes} ({removed['dismissed']:,} dismissed) and {cases}."
+    )
 
 
 def trends(period: Period) -> dict[str, list[int]]:

@@ -11,11 +11,12 @@ from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet
 from aisoc.locks import lock
 from aisoc.tenancy.models import Change, Tenant
 from triage.due import Cause
-from triage.engine.policy import SETTLE
+from triage.engine.policy import MEMORY, SETTLE
 from triage.engine.stories import reading
 from triage.engine.words import DAY
 from triage.models import Case, Episode, Feedback, Membership, Signature
 from triage.models.casework import CaseAction
+from triage.models.pruning import Pruning
 from triage.models.stories import Story, StoryKey
 from triage.store import sql
 
@@ -23,6 +24,9 @@ BATCH = 500
 
 
 def judged(tenant: Tenant, since: float, until: float) -> QuerySet[Episode]:
+    """Leaves out those whose history retention has pruned, against which all would look new."""
+    pruned = Pruning.objects.filter(tenant=tenant, history_from__gt=0).first()
+    since = max(since, pruned.history_from + MEMORY) if pruned else since
     return Episode.objects.filter(tenant=tenant, end__range=(since, until)).exclude(disposition="")
 
 

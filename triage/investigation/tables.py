@@ -8,9 +8,11 @@ from pathlib import Path
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Count, Max, Sum
+from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.tables import Tables
+from triage.engine.words import DAY
 from triage.learning import counts, records
 from triage.models import Feedback, TableVersion
 
@@ -54,7 +56,13 @@ def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
 
 
 def keep(tenant: Tenant, tables: Tables) -> None:
-    TableVersion.objects.get_or_create(tenant=tenant, hash=tables.hash, defaults={"content": tables.content})
+    today = int(timezone.now().timestamp() // DAY)
+    new = {"content": tables.content, "used_on": today}
+    version, _ = TableVersion.objects.defer("content").get_or_create(
+        tenant=tenant, hash=tables.hash, defaults=new
+    )
+    if version.used_on != today:
+        TableVersion.objects.filter(pk=version.pk).update(used_on=today)
 
 
 def named(tenant: Tenant | int, hash: str) -> Tables:

@@ -16,6 +16,7 @@ class Host(Owned):
     name = models.CharField(max_length=255)
     kind = models.CharField(max_length=8, choices=Kind, default=Kind.HOST.value, db_default=Kind.HOST.value)
     merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+    idle_since = models.IntegerField(null=True)  # a day; see triage.operations.dormancy
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "kind", "name"])]
@@ -73,6 +74,7 @@ class Signature(Owned):
     first_seen = models.FloatField()
     # Set by a strong escalation, and cleared only by an analyst.
     held_since = models.FloatField(null=True)
+    idle_since = models.IntegerField(null=True)  # a day; see triage.operations.dormancy
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="one_signature")]
@@ -86,6 +88,7 @@ class Sighting(Owned):
     shape = models.BigIntegerField()
     host = models.ForeignKey(Host, models.CASCADE, related_name="+", db_index=False)
     first_seen = models.FloatField()
+    last_day = models.IntegerField(null=True)  # kept by triage.operations.dormancy
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["rule", "shape", "host"], name="one_sighting")]
@@ -99,7 +102,8 @@ class Activity(Owned):
     """How many alerts a rule raised on a host in one hour, counted from the epoch."""
 
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="+", db_index=False)
-    host = models.ForeignKey(Host, models.CASCADE, related_name="+", db_index=False)
+    # Unchecked, since no index begins with it: each subject that retention removes would cost a whole scan.
+    host = models.ForeignKey(Host, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
     hour = models.IntegerField()
     alerts = models.IntegerField()
 

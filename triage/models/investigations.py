@@ -11,6 +11,7 @@ class TableVersion(Owned):
     hash = models.CharField(max_length=32)
     content = models.TextField()
     known_at = models.DateTimeField(auto_now_add=True)
+    used_on = models.IntegerField(null=True)  # the last day, by the wall clock
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "hash"], name="one_table_version")]

@@ -19,6 +19,7 @@ from triage.engine.ledger import Ledger
 from triage.engine.tables import Tables
 from triage.investigation import tables
 from triage.models import Activity, Case, Episode, Investigation, TableVersion
+from triage.models.pruning import PrunedDay, Pruning
 from triage.models.stories import Story
 from triage.operations.story_audit import SOONEST_PRUNING, UNREADABLE, Stories
 from triage.store import ledgers
@@ -34,6 +35,7 @@ class Audit:
     pruned: int = 0
     faults: list[str] = field(default_factory=list)
     judgements: int = 0
+    forgotten: int = 0  # episodes that retention has removed
 
 
 def audit(tenant: Tenant) -> Audit:
@@ -54,6 +56,7 @@ def audit(tenant: Tenant) -> Audit:
             place = f"episode {investigation.episode_id}, investigation {investigation.pk}"
             report.faults += [f"{place}: {fault}" for fault in faults]
         report.faults += _episode_faults(tenant)
+        report.forgotten = _sum(PrunedDay.objects.filter(tenant=tenant), "episodes")
     return report
 
 
@@ -99,11 +102,16 @@ def _episode_faults(tenant: Tenant) -> Iterator[str]:
             faults = _verdict_faults(episode, finished[episode.pk], episode.case_id in cases)
             yield from (f"episode {episode.pk}: {fault}" for fault in faults)
 
-    # The hourly counts are written with the episodes and never pruned, so they outlast a deleted one.
-    held = episodes.aggregate(n=Sum("alert_count", default=0))["n"]
-    received = Activity.objects.filter(tenant=tenant).aggregate(n=Sum("alerts", default=0))["n"]
+    # The hourly counts are written with the episodes, so they outlast a deleted one. Retention tallies both.
+    held = _sum(episodes, "alert_count") + _sum(PrunedDay.objects.filter(tenant=tenant), "counted")
+    received = _sum(Activity.objects.filter(tenant=tenant), "alerts")
+    received += _sum(Pruning.objects.filter(tenant=tenant), "uncounted")
     if held < received:
         yield f"an episode was removed: {received:,} alerts were received, and the episodes count {held:,}"
+
+
+def _sum(rows: QuerySet[Any], column: str) -> int:
+    return int(rows.aggregate(n=Sum(column, default=0))["n"])
 
 
 def _verdict_faults(episode: Episode, finished: list[Investigation], in_case: bool) -> Iterator[str]:

@@ -176,6 +176,9 @@ def _settings() -> Findings:
             yield Finding("fault", str(error), "Correct AISOC_GEOIP. Alerts are stored without it meanwhile.")
     days = settings.AISOC_RETENTION_DAYS
     yield Finding("ok", f"Alerts and ledgers are kept for {count(days, 'day') if days else 'ever'}")
+    if settings.AISOC_DECISION_DAYS and not days:
+        remedy = "Set that too, or run `aisoc prune --days N` yourself."
+        yield Finding("warning", "AISOC_DECISION_DAYS removes nothing without AISOC_RETENTION_DAYS", remedy)
 
 
 def _tenants() -> Findings:

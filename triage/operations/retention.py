@@ -1,9 +1,9 @@
-"""Removes old alerts, events, ledgers and reports. Episodes, verdicts, cases and hourly counts stay."""
+"""Removes old alerts, events, ledgers and reports, and then has `forgetting` and `dormancy` do the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
@@ -23,7 +23,6 @@ from triage.models import (
     Episode,
     Feedback,
     Investigation,
-    Membership,
     RejectedRecord,
     StoredAlert,
 )
@@ -31,17 +30,20 @@ from triage.models.alerts import HalfReadRecord
 from triage.models.estate import Indicator
 from triage.models.evaluations import Replay, SkillBacktest
 from triage.models.events import Event
-from triage.models.incidents import Incident, IncidentCase
 from triage.models.prevalence import Behaviour, CountedDay, Occurrence
+from triage.models.pruning import Pruning
+from triage.models.rebuilds import Rebuild
 from triage.models.stories import Judgement, Reading, Story, StoryKey
-from triage.store import blocks, clock, dictionaries, ledgers, sql, stories
+from triage.operations import dormancy, expiry
+from triage.operations.expiry import Expiry
+from triage.operations.forgetting import Forgetting
+from triage.store import blocks, clock, dictionaries, history, ledgers, sql, stories
 
 # Each batch is one short transaction, so that ingest and triage go on meanwhile.
 LEDGERS_A_BATCH = 500
 BLOCKS_A_BATCH = 25
 COUNTS_A_BATCH = 5000
 EVIDENCE_REACH = 24 * 3600.0
-T = TypeVar("T")
 
 
 @dataclass
@@ -52,6 +54,8 @@ class Pruned:
     events: int = 0
     reports: int = 0
     judgements: int = 0
+    episodes: int = 0
+    cases: int = 0
 
 
 def prune_as_set(tenant: Tenant) -> None:
@@ -65,66 +69,71 @@ def forget_sessions(_: Tenant) -> None:
 
 
 def preview(tenant: Tenant, days: int) -> Pruned:
-    cutoff = _cutoff(days)
-    counts = (rows(tenant, cutoff).count() for rows in (_alerts, _ledgers, _unreadable, _events))
+    expired = Expiry.of(tenant, days)
+    cutoff, forgetting = expired.cutoff, Forgetting(expired)
+    counts = (rows(tenant, cutoff).count() for rows in (_alerts, _ledgers, _unreadable))
     return replace(
         Pruned(*counts),
+        events=_events(expired).count(),
         reports=sum(rows.count() for rows in _reports(tenant, cutoff)),
         judgements=Judgement.objects.filter(story__in=_stories(tenant, cutoff)).count(),
+        episodes=forgetting.episodes().count(),
+        cases=forgetting.cases().count(),
     )
 
 
 def prune(caller: Caller, days: int) -> Pruned:
-    tenant, cutoff, pruned = caller.tenant, _cutoff(days), Pruned()
+    tenant, pruned = caller.tenant, Pruned()
     with lock(f"retention-{tenant.pk}"):
+        expired = Expiry.of(tenant, days)
+        cutoff = expired.cutoff
+        _record(expired)
         try:
-            for ids in _batches(list(_ledgers(tenant, cutoff).values_list("pk", flat=True)), LEDGERS_A_BATCH):
+            for ids in expiry.batches(
+                list(_ledgers(tenant, cutoff).values_list("pk", flat=True)), LEDGERS_A_BATCH
+            ):
                 pruned.ledgers += _prune_ledgers(tenant, cutoff, ids)
-            for ids in _batches(list(_stories(tenant, cutoff).values_list("pk", flat=True)), LEDGERS_A_BATCH):
+            for ids in expiry.batches(
+                list(_stories(tenant, cutoff).values_list("pk", flat=True)), LEDGERS_A_BATCH
+            ):
                 pruned.judgements += _prune_stories(tenant, cutoff, ids)
-            _prune_prevalence(tenant, cutoff)
-            dictionaries.retire(tenant.pk, cutoff)
+            _prune_prevalence(tenant, expired.day)
             pruned.alerts = _prune_records(tenant, _alerts(tenant, cutoff))
-            pruned.events = _prune_records(tenant, _events(tenant, cutoff))
+            pruned.events = _prune_records(tenant, _events(expired))
             pruned.unreadable_records = _unreadable(tenant, cutoff).delete()[0]
             Reading.objects.filter(tenant=tenant, made_at__lt=cutoff).delete()
             HalfReadRecord.objects.filter(tenant=tenant, received_at__lt=cutoff).delete()
             _delete(tenant, Indicator.objects.filter(tenant=tenant, retired_at__lt=cutoff).exclude(ref=""))
             pruned.reports = sum(rows.only("pk").delete()[0] for rows in _reports(tenant, cutoff))
+            if not Rebuild.objects.filter(tenant=tenant).exists():  # an upgrade counts the history anew
+                dormancy.note_what_is_seen(expired)
+                pruned.episodes, pruned.cases = Forgetting(expired).run()
+                dormancy.remove(expired)
+            # A dictionary that went before the episodes that need it would have them all written out.
+            dictionaries.retire(tenant.pk, cutoff)
         finally:
             if pruned != Pruned():
                 log_change(caller, "retention.prune", f"older than {days} days", **asdict(pruned))
     return pruned
 
 
-def _cutoff(days: int) -> datetime:
-    return timezone.now() - timedelta(days=min(days, 36500))
-
-
-def _expired(tenant: Tenant, cutoff: datetime) -> QuerySet[Episode]:
-    """Old by both clocks, so that last year's file, triaged today, gets its full time."""
-    fresh = Investigation.objects.filter(
-        Q(knowledge_as_of__gte=cutoff) | ~Q(status=Investigation.Status.DONE), episode=OuterRef("pk")
-    )
-    in_use = Q(case__status__in=Case.ACTIVE) | Q(case__changed_at__gte=cutoff)
-    in_use |= Q(
-        case__in=IncidentCase.objects.filter(tenant=tenant, incident__status__in=Incident.ACTIVE).values(
-            "case"
-        )
-    )
-    # Memberships too, because a case's history still shows an episode that has left it.
-    once_in_use = Membership.objects.filter(in_use, episode=OuterRef("pk"))
-    old = Episode.objects.filter(tenant=tenant, end__lt=cutoff.timestamp(), due_at=None)
-    return old.exclude(investigation=None).exclude(in_use).exclude(Exists(once_in_use) | Exists(fresh))
+def _record(expired: Expiry) -> None:
+    """First, so that whatever is missing is accounted for, wherever the work stops."""
+    pruning, _ = Pruning.objects.get_or_create(tenant=expired.tenant)
+    pruning.cutoff = max(expired.cutoff, pruning.cutoff or expired.cutoff)
+    if expired.history_from > (history.first_time(expired.tenant.pk) or expired.history_from):
+        pruning.history_from = max(pruning.history_from, expired.history_from)
+    pruning.save()
 
 
 def _alerts(tenant: Tenant, cutoff: datetime) -> QuerySet[StoredAlert]:
     # Asked row by row, so that a batch does not list every episode that ever expired.
-    expired = _expired(tenant, cutoff).filter(pk=OuterRef("episode"))
+    expired = expiry.episodes(tenant, cutoff).filter(pk=OuterRef("episode"))
     return StoredAlert.objects.filter(Exists(expired), tenant=tenant, time__lt=cutoff.timestamp())
 
 
-def _events(tenant: Tenant, cutoff: datetime) -> QuerySet[Event]:
+def _events(expired: Expiry) -> QuerySet[Event]:
+    tenant, cutoff = expired.tenant, expired.cutoff
     near = Episode.objects.filter(
         Q(due_at__isnull=False)
         | Q(case__status__in=Case.ACTIVE)
@@ -134,18 +143,20 @@ def _events(tenant: Tenant, cutoff: datetime) -> QuerySet[Event]:
     )
     old = Event.objects.filter(~Exists(near), tenant=tenant, time__lt=cutoff.timestamp())
     # A task or service may first raise an alert long after it was installed.
-    return old.exclude(kind__in=(Event.Kind.TASK, Event.Kind.SERVICE))
+    return old.exclude(
+        kind__in=(Event.Kind.TASK, Event.Kind.SERVICE), time__gte=(expired.day - dormancy.YEAR) * DAY
+    )
 
 
 def _ledgers(tenant: Tenant, cutoff: datetime) -> QuerySet[Investigation]:
     # A model is checked against analysts' verdicts by debating the ledgers that they saw.
     taught = Feedback.objects.filter(episode=OuterRef("pk"), retired_at=None)
-    expired = _expired(tenant, cutoff).exclude(Exists(taught)).filter(pk=OuterRef("episode"))
+    expired = expiry.episodes(tenant, cutoff).exclude(Exists(taught)).filter(pk=OuterRef("episode"))
     return Investigation.objects.filter(Exists(expired), tenant=tenant, pruned_at=None)
 
 
 def _stories(tenant: Tenant, cutoff: datetime) -> QuerySet[Story]:
-    expired = _expired(tenant, cutoff).filter(pk=OuterRef("pk"))
+    expired = expiry.episodes(tenant, cutoff).filter(pk=OuterRef("pk"))
     needed = Episode.objects.filter(~Exists(expired), story=OuterRef("pk"))
     fresh = Judgement.objects.filter(story=OuterRef("pk"), made_at__gte=cutoff)
     return Story.objects.filter(~Exists(needed), ~Exists(fresh), tenant=tenant, judged__gt=0)
@@ -183,13 +194,7 @@ def _prune_stories(tenant: Tenant, cutoff: datetime, candidates: Sequence[int]) 
     return stories.remove_judgements(tenant.pk, ids)
 
 
-def _prune_prevalence(tenant: Tenant, cutoff: datetime) -> None:
-    """Never what an episode that is still to be judged will be compared with."""
-    waiting = Episode.objects.filter(tenant=tenant, due_at__isnull=False).aggregate(first=Min("start"))[
-        "first"
-    ]
-    latest = min(waiting or clock.present(tenant.pk) or 0, timezone.now().timestamp())
-    day = int(min(cutoff.timestamp(), latest - policy.MEMORY) // DAY)
+def _prune_prevalence(tenant: Tenant, day: int) -> None:
     _delete(tenant, Occurrence.objects.filter(tenant=tenant, day__lt=day))
     _delete(tenant, CountedDay.objects.filter(tenant=tenant, day__lt=day))
     # Occurrences have no index by behaviour, so they are read once, with ingest kept from adding to them.
@@ -197,12 +202,12 @@ def _prune_prevalence(tenant: Tenant, cutoff: datetime) -> None:
         sql.lock_alerts(tenant.pk)
         used = set(Occurrence.objects.filter(tenant=tenant).values_list("behaviour", flat=True).distinct())
         known = Behaviour.objects.filter(tenant=tenant).values_list("pk", "key")
-        for ids in _batches([pk for pk, key in known if key not in used], COUNTS_A_BATCH):
+        for ids in expiry.batches([pk for pk, key in known if key not in used], COUNTS_A_BATCH):
             Behaviour.objects.filter(pk__in=ids).delete()
 
 
 def _delete(tenant: Tenant, rows: QuerySet[Any]) -> None:
-    for ids in _batches(list(rows.values_list("pk", flat=True)), COUNTS_A_BATCH):
+    for ids in expiry.batches(list(rows.values_list("pk", flat=True)), COUNTS_A_BATCH):
         with transaction.atomic():
             sql.lock_alerts(tenant.pk)
             rows.model.objects.filter(pk__in=ids).delete()
@@ -212,7 +217,7 @@ def _prune_records(tenant: Tenant, expired: QuerySet[Any]) -> int:
     """Alerts or events, by block. A block's rows are found by its times, since `block` has no index."""
     sharing = expired.model.objects.filter(tenant=tenant, block__in=expired.values("block"))
     spans = sharing.values("block").annotate(first=Min("time"), last=Max("time")).order_by("first")
-    batches = _batches(list(spans.values_list("block", "first", "last")), BLOCKS_A_BATCH)
+    batches = expiry.batches(list(spans.values_list("block", "first", "last")), BLOCKS_A_BATCH)
     return sum(_prune_blocks(tenant, expired, batch) for batch in batches)
 
 
@@ -222,6 +227,10 @@ def _prune_blocks(tenant: Tenant, expired: QuerySet[Any], spans: Sequence[tuple[
     sql.lock_tenant(tenant.pk)
     ids, firsts, lasts = zip(*spans, strict=True)
     within = Q(tenant=tenant, time__range=(min(firsts), max(lasts)), block__in=ids)
+    if expired.model is StoredAlert:
+        expiry.tally(
+            tenant, "alerts", ((at, 1) for at in expired.filter(within).values_list("time", flat=True))
+        )
     removed = expired.filter(within).delete()[0]
     staying = list(expired.model.objects.filter(within).order_by("time"))
     places = blocks.write(tenant.pk, blocks.load(tenant, staying))
@@ -231,7 +240,3 @@ def _prune_blocks(tenant: Tenant, expired: QuerySet[Any], spans: Sequence[tuple[
     )
     Block.objects.filter(tenant=tenant, pk__in=ids).only("pk").delete()
     return removed
-
-
-def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

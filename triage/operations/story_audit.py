@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from triage.engine import gate, policy
@@ -13,6 +14,7 @@ from triage.engine.audit import chain_faults
 from triage.engine.ledger import Ledger
 from triage.engine.stories import argued, judging
 from triage.models import Investigation
+from triage.models.pruning import Pruning
 from triage.models.stories import CaseDebate, Judgement, Story
 from triage.store import stories
 
@@ -55,8 +57,15 @@ class Stories:
             # A resolved story is still quoted after it is pruned. It is never pruned soon after being quoted.
             at = self._pruned.get(story)
             pruned = at and not at - SOONEST_PRUNING < investigation.knowledge_as_of < at
-            if not pruned and _said(story, data["judged"], data["chance"], data["score"]) not in self._said:
+            said = _said(story, data["judged"], data["chance"], data["score"]) in self._said
+            if not (pruned or said or self._forgotten(story, investigation)):
                 yield f"{entry.id} says of story {story} what none of its judgements does"
+
+    def _forgotten(self, story: int, quoting: Investigation) -> bool:
+        """Retention removes a story only once every ledger that quotes it is older than the period."""
+        old = quoting.knowledge_as_of < timezone.now() - SOONEST_PRUNING
+        reached = Pruning.objects.filter(tenant=self.tenant, cutoff__gt=quoting.knowledge_as_of)
+        return old and reached.exists() and not Story.objects.filter(pk=story).exists()
 
     def _with_entries(self, judgements: QuerySet[Judgement]) -> Iterator[Judgement]:
         rows = judgements.order_by("pk").iterator(100)

@@ -1,6 +1,6 @@
 """What happened in a period, on the alerts' own clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from django.db.models import Min, Q
@@ -33,6 +33,11 @@ class Report:
     noisiest_rules: list[noise.NoisyRule]
     sources: int
     silent_sources: list[Source]  # as of `made_at`
+    pruned: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def pruned_sentence(self) -> str:
+        return dashboard.pruned_sentence(self.pruned)
 
 
 def make(tenant: Tenant, since: datetime | None, until: datetime | None) -> Report:
@@ -57,6 +62,7 @@ def make(tenant: Tenant, since: datetime | None, until: datetime | None) -> Repo
         noise.noisiest(period),
         len(own_sources),
         [source for source in own_sources if source.is_silent],
+        dashboard.pruned(tenant, since, until),
     )
 
 

@@ -19,7 +19,7 @@ def period(report: Report) -> str:
 
 def lines(report: Report) -> list[str]:
     sections = {
-        "From alerts to cases": _funnel(report.funnel),
+        "From alerts to cases": [*_funnel(report.funnel), *filter(None, [report.pruned_sentence])],
         "Incidents": _incidents(report),
         "Times against targets": [_times(row) for row in report.times if row.done or row.waiting],
         "Missed attacks": [_misses(report.miss_rate)],

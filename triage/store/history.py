@@ -84,8 +84,10 @@ def _begins_anew(tenant_id: int, at: float, sightings: Sequence[sql.Row]) -> boo
     """After a year's silence; or after a week's, if much that is new comes in a day."""
     hosts = [host for first, host in sightings if first < at + DAY]
     silence = LEAP if len(hosts) >= SURE and len(set(hosts)) > MOST_STRAYS else 365 * DAY
-    statement = "SELECT 1 FROM triage_activity WHERE tenant_id = %s AND hour >= %s AND hour < %s LIMIT 1"
-    return not sql.rows(statement, tenant_id, int((at - silence) // HOUR), int(at // HOUR))
+    statement = """SELECT 1 FROM triage_activity WHERE tenant_id = %s AND hour >= %s AND hour < %s
+        UNION ALL SELECT 1 FROM triage_prunedday WHERE tenant_id = %s AND day >= %s AND day < %s LIMIT 1"""
+    hours, days = ((int((at - silence) // unit), int(at // unit)) for unit in (HOUR, DAY))
+    return not sql.rows(statement, tenant_id, *hours, tenant_id, *days)
 
 
 def latest_time(tenant_id: int) -> float | None:

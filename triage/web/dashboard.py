@@ -48,6 +48,7 @@ def dashboard(request: HttpRequest, caller: Caller) -> HttpResponse:
         context |= {
             "since": urlencode({"since": period.since.isoformat()}),
             "funnel": figures.funnel(period),
+            "pruned": figures.pruned_sentence(figures.pruned(tenant, period.since, None)),
             "charts": [_chart(period, name, counts) for name, counts in figures.trends(period).items()],
             "backlog": Case.objects.filter(tenant=tenant, status__in=Case.ACTIVE).aggregate(
                 active=Count("pk"),

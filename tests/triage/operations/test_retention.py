@@ -71,7 +71,8 @@ def whole(episodes):
 
 def history():
     kept = (Activity, Sighting, Signature, Episode, Case)
-    return [list(model.objects.order_by("pk").values()) for model in kept]
+    rows = (row for model in kept for row in model.objects.order_by("pk").values())
+    return [row | {"last_day": None} for row in rows]  # retention's own note
 
 
 @pytest.fixture

@@ -30,6 +30,8 @@ class Command(commands.Command):
             raise CommandError(f"{count(faults, 'fault')} in {checked}.")
         pruned = sum(report.pruned for report in reports)
         remark = f" Retention has removed the ledgers of {pruned:,}." if pruned else ""
+        if forgotten := sum(report.forgotten for report in reports):
+            remark += f" Retention has removed {count(forgotten, 'episode')} whole."
         if judgements := sum(report.judgements for report in reports):
             remark = f" The same goes for {count(judgements, 'judgement')} of stories.{remark}"
         if not investigations and Investigation.objects.exists():

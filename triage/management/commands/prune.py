@@ -9,7 +9,7 @@ from triage.operations import retention
 
 
 class Command(commands.Command):
-    help = "Remove a tenant's old alerts and ledgers. Open cases and the history counts stay."
+    help = "Remove a tenant's old alerts, ledgers and episodes. Open cases and what people decided stay."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -26,5 +26,6 @@ class Command(commands.Command):
         self.stdout.write(
             f"{'Would remove' if dry_run else 'Removed'} {gone.alerts:,} alerts, {gone.events:,} events, "
             f"{gone.ledgers + gone.judgements:,} ledgers, {gone.reports:,} reports and "
-            f"{gone.unreadable_records:,} unreadable records from {tenant}."
+            f"{gone.unreadable_records:,} unreadable records from {tenant}, "
+            f"and {gone.episodes:,} episodes and {gone.cases:,} cases whole."
         )
