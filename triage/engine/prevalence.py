@@ -7,10 +7,9 @@ script host does not.
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from math import inf, log2
 from typing import NamedTuple
 
@@ -18,7 +17,9 @@ from triage.engine import policy
 from triage.engine.behaviour import MASK, Behaviour
 
 LEVELS = ("rule", *Behaviour._fields)
-SubjectDay = tuple[int, int]
+PROGRAMS = (Behaviour._fields.index("parent"), Behaviour._fields.index("program"))
+WORDS = Behaviour._fields.index("words")
+MOST_PLACES = 2000  # that one rule's history remembers
 
 
 class Seen(NamedTuple):
@@ -29,6 +30,38 @@ class Seen(NamedTuple):
     actor: int  # 0 for nobody
     day: int
     first: float
+
+
+class Done(NamedTuple):
+    """A behaviour on all subjects on one day."""
+
+    day: int
+    subjects: tuple[int, ...]
+    actors: tuple[int, ...]
+    first: float
+
+
+Day = Mapping[Behaviour, Done]  # of one rule
+
+
+def by_day(rows: Iterable[Seen]) -> dict[int, Day]:
+    grouped: dict[int, dict[Behaviour, list[Seen]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        grouped[row.day][row.behaviour].append(row)
+    return {day: {each: _done(seen) for each, seen in its.items()} for day, its in grouped.items()}
+
+
+def _done(seen: list[Seen]) -> Done:
+    _, subjects, actors, days, firsts = zip(*seen, strict=True)
+    return Done(days[0], tuple(set(subjects)), tuple(set(actors) - {0}), min(firsts))
+
+
+def _by_behaviour(days: Iterable[Day]) -> dict[Behaviour, list[Done]]:
+    grouped = defaultdict(list)
+    for day in days:
+        for behaviour, done in day.items():
+            grouped[behaviour].append(done)
+    return grouped
 
 
 class Shares:
@@ -48,26 +81,34 @@ class Shares:
         return -log2(self.chance(count))
 
 
-@dataclass
-class Node:
-    """One place in the chain from a rule down to the words."""
+class Tally:
+    """Where and when some behaviours were seen. A subject or an actor counts once a day."""
 
-    days: set[SubjectDay] = field(default_factory=set)
-    acted: set[tuple[int, int]] = field(default_factory=set)  # actor and day
-    first: float = inf
-    children: dict[str, "Node"] = field(default_factory=dict)
+    def __init__(self, seen: Sequence[Done], alone: bool = True) -> None:
+        """`alone` says that all are of one behaviour, so that no day comes twice."""
+        self._seen, self._alone = seen, alone
+        self._subjects = self._daily(1)
+        self.days = sum(map(len, self._subjects))
+
+    def _daily(self, column: int) -> Sequence[Collection[int]]:
+        if self._alone:
+            return [done[column] for done in self._seen]  # type: ignore[misc]
+        days: dict[int, set[int]] = defaultdict(set)
+        for done in self._seen:
+            days[done.day].update(done[column])  # type: ignore[arg-type]
+        return [tuple(each) for each in days.values()]
 
     @cached_property
-    def shares(self) -> Shares:
-        return Shares(len(child.days) for child in self.children.values())
+    def first(self) -> float:
+        return min((done.first for done in self._seen), default=inf)
 
     @cached_property
     def subjects(self) -> Counter[int]:
-        return Counter(subject for subject, _ in self.days)
+        return Counter(chain.from_iterable(self._subjects))
 
     @cached_property
     def actors(self) -> Counter[int]:
-        return Counter(actor for actor, _ in self.acted)
+        return Counter(chain.from_iterable(self._daily(2)))
 
     @cached_property
     def stranger_bits(self) -> tuple[float, float]:
@@ -75,8 +116,36 @@ class Node:
         return Shares(self.subjects.values()).bits(0), Shares(self.actors.values()).bits(0)
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+NEVER = Tally(())
+
+
+class Node:
+    """One place in the chain from a rule down to the words. It is worked out only once it is asked about."""
+
+    def __init__(
+        self, history: "RuleHistory", behaviours: list[Behaviour], depth: int = 0, tally: Tally | None = None
+    ) -> None:
+        self._history, self._behaviours, self._depth = history, behaviours, depth
+        seen = history.seen
+        if tally is None and len(behaviours) == 1:
+            tally = Tally(seen[behaviours[0]])
+        self.tally = tally or Tally([done for each in behaviours for done in seen[each]], alone=False)
+
+    @cached_property
+    def children(self) -> dict[str, "Node"]:
+        history, depth = self._history, self._depth
+        groups = defaultdict(list)
+        for behaviour in self._behaviours:
+            groups[history.masked_part(depth, behaviour[depth])].append(behaviour)
+        same = self.tally if len(groups) == 1 else None
+        return {part: Node(history, group, depth + 1, same) for part, group in groups.items()}
+
+    @cached_property
+    def shares(self) -> Shares:
+        return Shares(child.tally.days for child in self.children.values())
+
+
+class Standing(NamedTuple):
     """What the estate's earlier days say of one behaviour on one subject."""
 
     behaviour: Behaviour
@@ -86,112 +155,128 @@ class Standing:
     among: int  # the subject-days that it is compared with there
     place_bits: float  # its oddness there alone
     word_bits: float  # the oddness of its words, or the most if nothing is known of its family
-    count: int  # its own subject-days
+    days: int  # its own subject-days
     subjects: int
-    own_days: int  # on which this subject did it
-    stranger: float  # bits for being done on a new subject, or by a new actor
     family: int  # the subject-days of all but its words
-    own_family: int
     rule_days: int
-    operation_days: int  # on which the rule reported this operation of this subject
     known: int  # how many of LEVELS the estate has seen
+
+    own_days: int = 0  # on which this subject did it
+    stranger: float = 0  # bits for being done on a new subject, or by a new actor
+    own_family: int = 0
+    operation_days: int = 0  # on which the rule reported this operation of this subject
 
     @property
     def new(self) -> bool:
-        return not self.count
+        return not self.days
 
     @property
     def established(self) -> bool:
         """One or two other subjects' habit says nothing of this one."""
         shared = bool(self.own_days) or self.subjects >= policy.ESTABLISHED_ON
-        return self.count >= policy.ESTABLISHED and shared
+        return self.days >= policy.ESTABLISHED and shared
+
+
+class Place(NamedTuple):
+    """What is the same for a behaviour on any subject."""
+
+    standing: Standing
+    tallies: list[Tally]  # along its path, each once
+    operation: Tally
+    kin: Tally
+    leaf: Tally
 
 
 class RuleHistory:
     """One rule's behaviours on earlier days, masked by the words that have become common under it."""
 
-    def __init__(self, rows: Iterable[Seen]) -> None:
-        grouped: dict[Behaviour, list[Seen]] = defaultdict(list)
-        for row in rows:
-            grouped[row.behaviour].append(row)
-        days = {behaviour: {(r.subject, r.day) for r in seen} for behaviour, seen in grouped.items()}
-        self.vocabulary = _vocabulary(days)
-        self.root = Node()
-        for behaviour, seen in grouped.items():
-            acted, first = {(r.actor, r.day) for r in seen if r.actor}, min(r.first for r in seen)
-            node = self.root
-            for part in (*self.masked(behaviour), None):
-                node.days |= days[behaviour]
-                node.acted |= acted
-                node.first = min(node.first, first)
-                if part is not None:
-                    node = node.children.get(part) or node.children.setdefault(part, Node())
+    def __init__(self, days: Iterable[Day], rules: Shares) -> None:
+        """`rules` gives the subject-days of every rule in the estate."""
+        self.seen, self._rules = _by_behaviour(days), rules
+        self.vocabulary = _vocabulary(self.seen)
+        self.root = Node(self, list(self.seen))
+        self._places: dict[Behaviour, tuple[float, Place]] = {}  # each with the instant from which it holds
 
     def masked(self, behaviour: Behaviour) -> Behaviour:
+        return Behaviour(*map(self.masked_part, range(len(behaviour)), behaviour))
+
+    def masked_part(self, at: int, part: str) -> str:
         known = self.vocabulary
-        words = (word if word in known else MASK for word in behaviour.words.split())
-        return behaviour._replace(
-            parent=behaviour.parent if not behaviour.parent or behaviour.parent in known else MASK,
-            program=behaviour.program if not behaviour.program or behaviour.program in known else MASK,
-            words=" ".join(word for word, _ in groupby(words)),
+        if at == WORDS:
+            words = [word if word in known else MASK for word in part.split()]
+            return " ".join([word for word, _ in groupby(words)]) if MASK in words else part
+        return MASK if at in PROGRAMS and part and part not in known else part
+
+    def standing(self, behaviour: Behaviour, subject: int, actor: int, at: float) -> Standing:
+        by = at - policy.ESTABLISHED_AFTER
+        since, place = self._places.get(behaviour) or (inf, None)
+        if place is None or by < since:
+            masked = self.masked(behaviour)
+            path = self._path(masked)
+            since = path[-1].tally.first if path else -inf  # no place is older than those above it
+            place = self._place(behaviour, masked, [node for node in path if node.tally.first <= by])
+            if by >= since and len(self._places) < MOST_PLACES:
+                self._places[behaviour] = since, place
+        stranger: float = 0
+        for tally in place.tallies:
+            if subject not in tally.subjects:
+                stranger = max(stranger, tally.stranger_bits[0])
+            if actor and actor not in tally.actors:
+                stranger = max(stranger, tally.stranger_bits[1])
+        return Standing(
+            *place.standing[:-4],
+            place.leaf.subjects.get(subject, 0),
+            stranger,
+            place.kin.subjects.get(subject, 0),
+            place.operation.subjects.get(subject, 0),
         )
 
-    def standing(self, behaviour: Behaviour, subject: int, actor: int, at: float, rules: Shares) -> Standing:
-        """`rules` gives the subject-days of every rule in the estate."""
-        masked = self.masked(behaviour)
-        path: list[Node] = []
-        bits: list[float] = []
-        shares, node = rules, self.root if self.root.days else None
-        among = []
-        for part in (*masked, None):
-            among.append(shares.total)
-            if node is None or node.first > at - policy.ESTABLISHED_AFTER:
-                bits.append(shares.bits(0))
+    def _path(self, masked: Behaviour) -> list[Node]:
+        path = [self.root] if self.seen else []
+        for part in masked if path else ():
+            if (child := path[-1].children.get(part)) is None:
                 break
-            path.append(node)
-            bits.append(shares.bits(len(node.days)))
-            if part is not None:
-                shares, node = node.shares, node.children.get(part)
-        leaf = path[-1] if len(path) == len(LEVELS) else Node()
-        kin = path[len(LEVELS) - 2] if len(path) >= len(LEVELS) - 1 else Node()
-        place = len(path) if len(path) < len(LEVELS) else bits.index(max(bits))
+            path.append(child)
+        return path
+
+    def _place(self, behaviour: Behaviour, masked: Behaviour, path: list[Node]) -> Place:
+        tallies = [node.tally for node in path]
+        compared = [self._rules, *(node.shares for node in path[: len(LEVELS) - 1])]
+        _, operation, _, _, kin, leaf = padded = tallies + [NEVER] * (len(LEVELS) - len(path))
+        bits = [shares.bits(tally.days) for shares, tally in zip(compared, padded, strict=False)]
+        level = len(path) if len(path) < len(LEVELS) else bits.index(max(bits))
         # A rare thing in a rare place is odder than either, but the two are far from independent.
         odd = max(bits) + (sum(bits) - max(bits)) / 3
-        return Standing(
+        standing = Standing(
             behaviour,
             masked,
             min(odd, policy.MOST_BITS),
-            LEVELS[place],
-            among[place],
-            bits[place],
-            bits[-1] if len(kin.days) >= policy.ENOUGH_TO_COMPARE else policy.MOST_BITS,
-            len(leaf.days),
+            LEVELS[level],
+            compared[level].total,
+            bits[level],
+            bits[-1] if kin.days >= policy.ENOUGH_TO_COMPARE else policy.MOST_BITS,
+            leaf.days,
             len(leaf.subjects),
-            leaf.subjects[subject],
-            max((_stranger(node, subject, actor) for node in path), default=0),
-            len(kin.days),
-            kin.subjects[subject],
-            len(path[0].days) if path else 0,
-            path[1].subjects[subject] if path[1:] else 0,
+            kin.days,
+            padded[0].days,
             len(path),
         )
+        return Place(standing, list(dict.fromkeys(tallies)), operation, kin, leaf)
 
 
-def _stranger(node: Node, subject: int, actor: int) -> float:
-    new_subject, new_actor = node.stranger_bits
-    return max(
-        0 if subject in node.subjects else new_subject, 0 if not actor or actor in node.actors else new_actor
-    )
-
-
-def _vocabulary(days: Mapping[Behaviour, set[SubjectDay]]) -> set[str]:
+def _vocabulary(seen: Mapping[Behaviour, list[Done]]) -> set[str]:
     known: set[str] = set()
-    seen: dict[str, set[SubjectDay]] = defaultdict(set)
-    for behaviour, its_days in days.items():
-        for word in (behaviour.parent, behaviour.program, *behaviour.words.split()):
+    few: dict[str, set[tuple[int, int]]] = defaultdict(set)  # by word, its subject-days
+    for behaviour, its in seen.items():
+        words = (behaviour.parent, behaviour.program, *behaviour.words.split())
+        if known.issuperset(words):
+            continue
+        enough = policy.VOCABULARY
+        days = [(subject, done.day) for done in its[:enough] for subject in done.subjects[:enough]]
+        for word in words:
             if word not in known:
-                seen[word] |= its_days
-                if len(seen[word]) >= policy.VOCABULARY:
+                few[word].update(days)
+                if len(few[word]) >= enough:
                     known.add(word)
     return known
 
@@ -208,21 +293,23 @@ class Newcomer(NamedTuple):
 class OriginHistory:
     """Where accounts acted from on earlier days."""
 
-    def __init__(self, rows: Iterable[Seen]) -> None:
-        self._own: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
-        self._accounts: dict[str, Counter[Hashable]] = defaultdict(Counter)
-        for row in rows:
-            self._own[row.subject, row.behaviour.operation][row.behaviour.words] += 1
+    def __init__(self, days: Iterable[Day]) -> None:
+        self._own: dict[tuple[int, str], dict[str, int]] = defaultdict(dict)  # each value with its days
+        self._common: set[tuple[str, str]] = set()
         once, total = Counter[str](), Counter[str]()
-        for (_, facet), values in self._own.items():
-            self._accounts[facet].update(values.keys())
-        for (_, facet), values in self._own.items():
-            total[facet] += values.total()
-            once[facet] += sum(n == 1 and not self.is_common(facet, value) for value, n in values.items())
+        for (facet, *_, value), seen in _by_behaviour(days).items():
+            accounts = Tally(seen).subjects if seen[1:] else dict.fromkeys(seen[0].subjects, 1)
+            for account, its_days in accounts.items():
+                self._own[account, facet][value] = its_days
+            total[facet] += sum(accounts.values())
+            if len(accounts) >= policy.COMMON_ORIGIN:
+                self._common.add((facet, value))
+            else:
+                once[facet] += list(accounts.values()).count(1)
         self._chance = {facet: (once[facet] + 0.5) / (total[facet] + 1) for facet in total}
 
     def is_common(self, facet: str, value: str) -> bool:
-        return self._accounts[facet][value] >= policy.COMMON_ORIGIN
+        return (facet, value) in self._common
 
     def is_own(self, account: int, facet: str, value: str) -> bool:
         """A value that many accounts share, such as "unmanaged", is nobody's."""
@@ -234,9 +321,9 @@ class OriginHistory:
     def newcomer(self, account: int, facet: str, value: str) -> Newcomer | None:
         if facet not in self._chance or self.is_known(account, facet, value):
             return None
-        own = self._own.get((account, facet), Counter())
+        own = self._own.get((account, facet), {})
         once = sum(n == 1 and not self.is_common(facet, other) for other, n in own.items())
+        days = sum(own.values())
         # The account's own record, which starts from the estate's as if that were two days of it.
-        chance = (once + 2 * self._chance[facet]) / (own.total() + 2)
-        bits = min(-log2(chance), policy.MOST_BITS)
-        return Newcomer(facet, value, bits if own else bits / 2, own.total())  # it may only be a new account
+        bits = min(-log2((once + 2 * self._chance[facet]) / (days + 2)), policy.MOST_BITS)
+        return Newcomer(facet, value, bits if own else bits / 2, days)  # it may only be a new account

@@ -12,8 +12,7 @@ OUTCOMES = ("escalated", "restless", "stranger", "known", "none", "guessing")
 
 
 def escalation_by(subject: Subject) -> Escalated | None:
-    found = subject.escalations if subject.actor else []
-    return next((escalation for escalation in reversed(found) if escalation.actor == subject.actor), None)
+    return next(subject.escalated(("actor", subject.actor)), None) if subject.actor else None
 
 
 def run(subject: Subject) -> Result:

@@ -51,7 +51,7 @@ def required(subject: Subject) -> list[str]:
     if subject.profile.posture:
         return ["payload"]
     names = ["payload", "history", "burst", "spread"]
-    if subject.escalations:
+    if any(subject.escalated()):
         names.append("nearby")
     if actor.escalation_by(subject) or any(guessing.of(subject)[1:]):
         names.append("actor")

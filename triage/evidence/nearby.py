@@ -1,8 +1,9 @@
 """What was escalated around the episode. It only informs: the story decides what belongs together."""
 
 from triage.engine.executor import Probe, Result
-from triage.engine.policy import AFTER_A_FLOOD, AT_ONCE, FLOOD_ALERTS
+from triage.engine.policy import AFTER_A_FLOOD, AT_ONCE
 from triage.engine.words import clip, count, duration, when
+from triage.evidence.escalations import FLOODS
 from triage.evidence.subject import Subject
 from triage.store.history import Escalated
 
@@ -10,19 +11,16 @@ OUTCOMES = ("attack_here", "attack_earlier", "attack_elsewhere", "new_here", "qu
 
 
 def run(subject: Subject) -> Result:
-    others = subject.escalations
-    if here := [found for found in others if found.host == subject.host_id]:
-        nearest = min(here, key=lambda found: _gap(subject, found))
+    if here := list(subject.escalated(("host", subject.host_id))):
+        nearest = min(reversed(here), key=lambda found: _gap(subject, found))
         return _beside(
             subject, nearest, "attack_earlier" if _gap(subject, nearest) > AT_ONCE else "attack_here"
         )
-    for found in reversed(others):
-        if found.alerts >= FLOOD_ALERTS and _gap(subject, found) <= AFTER_A_FLOOD:
-            return _beside(subject, found, "attack_elsewhere")
-    for first in subject.past.first_alerts(
-        subject.start - AT_ONCE, min(subject.start + AT_ONCE, subject.as_of)
-    ):
-        if first.host == subject.host_id and first.rule != subject.rule_id:
+    if flood := flood_before(subject):
+        return _beside(subject, flood, "attack_elsewhere")
+    since, until = subject.start - AT_ONCE, min(subject.start + AT_ONCE, subject.as_of)
+    for first in subject.past.first_alerts_on(subject.host_id):
+        if since <= first.time <= until and first.rule != subject.rule_id:
             text = f"Within two minutes of it, “{clip(first.title, 120)}” first fired on {subject.host}."
             return Result("found", text, "new_here")
     text = (
@@ -30,6 +28,10 @@ def run(subject: Subject) -> Result:
         "no flood in the last hour, and no other new rule."
     )
     return Result("empty", text, "quiet")
+
+
+def flood_before(subject: Subject) -> Escalated | None:
+    return next((found for found in subject.escalated(FLOODS) if _gap(subject, found) <= AFTER_A_FLOOD), None)
 
 
 def _gap(subject: Subject, other: Escalated) -> float:

@@ -1,8 +1,9 @@
 """What the estate's history says of an episode's behaviours, and of where its account came from."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import log
+
+from django.utils.functional import cached_property
 
 from triage.engine import policy
 from triage.engine.behaviour import Behaviour, placed
@@ -28,20 +29,22 @@ class Oddness:
 
     @cached_property
     def standings(self) -> list[Standing]:
-        history, rules = self.estate.rule(self.rule), self.estate.rules
+        history = self.estate.rule(self.rule)
         behaviours = [Behaviour(*parts) for parts in self.profile.behaviours] or [
             Behaviour("", "", "", "", "")
         ]
-        return [history.standing(each, self.subject, self.actor, self.start, rules) for each in behaviours]
+        return [history.standing(each, self.subject, self.actor, self.start) for each in behaviours]
 
     @cached_property
     def oddest(self) -> Standing:
+        if len(self.standings) == 1:
+            return self.standings[0]
         return max(self.standings, key=lambda s: (self.rarity(s) * (1 + 4 * _strength(s) + s.bits), s.bits))
 
     def rarity(self, standing: Standing) -> float:
         """New words count as far as new words are surprising there."""
         family = _unknown(standing.family) / (1 + standing.own_family)
-        whole = _unknown(standing.count) / (1 + standing.own_days)
+        whole = _unknown(standing.days) / (1 + standing.own_days)
         return max(family, whole * min(1, standing.word_bits / policy.MOST_WORD_BITS))
 
     def signal_rarity(self, name: str) -> float:
@@ -71,7 +74,7 @@ class Oddness:
     @cached_property
     def newcomers(self) -> int:
         """The other subjects that have just begun to do the same."""
-        if self.oddest.count >= policy.ESTABLISHED:
+        if self.oddest.days >= policy.ESTABLISHED:
             return 0
         return len({seen.subject for seen in self._lately} - {self.subject})
 
@@ -89,7 +92,7 @@ class Oddness:
             for seen in self.past.recent(self.rule, family, int(self.start // DAY), self.subject)
         )
 
-    @property
+    @cached_property
     def established(self) -> bool:
         return all(standing.established for standing in self.standings)
 
@@ -123,7 +126,7 @@ class Oddness:
         """Whether its account, or several, have acted from there on earlier days."""
         return self.estate.origins.is_known(self.account or 0, *self._placed("address", address))
 
-    @property
+    @cached_property
     def origin_bits(self) -> float:
         """A new country brings a new address and network with it, so the rest count for less."""
         bits = [new.bits for new in self.new_origins]
@@ -150,11 +153,11 @@ class Oddness:
     def sentence(self) -> str:
         standing = self.oddest
         done, among = standing.behaviour, count(standing.among, "host- or account-day")
-        if standing.count:
+        if standing.days:
             subjects = count(standing.subjects, "host or account").replace(
                 "host or accounts", "hosts or accounts"
             )
-            return f"Seen {count(standing.count, 'time')} on earlier days, on {subjects}."
+            return f"Seen {count(standing.days, 'time')} on earlier days, on {subjects}."
         if not standing.among:
             return "There are no earlier days to compare it with."
         what = {

@@ -8,8 +8,12 @@ from triage.engine import policy
 from triage.engine.policy import AFTERMATH, MEMORY
 from triage.engine.words import DAY, HOUR
 from triage.evidence import estate_day
+from triage.evidence.escalations import Escalations
 from triage.store import addresses, history, prevalence
-from triage.store.history import Escalated, FirstAlert
+from triage.store.history import FirstAlert
+
+MOST_PEERS = 5
+Activity = dict[tuple[int, int], tuple[list[int], list[int]]]  # by rule and host: hours, and their alerts
 
 
 class Past:
@@ -17,15 +21,19 @@ class Past:
         """Covers episodes that start at `since` or later and are judged by `until`."""
         self.tenant_id, self.since, self.until = tenant_id, since, until
         self.expected: dict[int, set[int]] = defaultdict(set)  # by rule, the shapes to read in one go
+        self.asked: set[tuple[int, int, int]] = set()  # likewise each rule, shape and host
         self.held: dict[int, float] = {}  # by signature, since when the batch itself has escalated it
         self._sightings: dict[int, dict[int, dict[int, float]]] = defaultdict(dict)
         self.shapes_first_seen = cache(lambda rule, host: history.shapes_first_seen(tenant_id, rule, host))
         self.actor_first_seen = cache(lambda actor: history.actor_first_seen(tenant_id, actor))
-        self._activity = cache(self._read_activity)
+        self.first_hosts = cache(partial(history.first_hosts, tenant_id, most=MOST_PEERS + 1))
         self.estate = cache(partial(estate_day.before, tenant_id))
         self.recent = cache(partial(prevalence.recent, tenant_id))
         self.naming = cache(
             partial(addresses.episodes_naming, tenant_id, since=since - policy.ADDRESS_MEMORY, until=until)
+        )
+        self.acting = cache(
+            partial(addresses.episodes_by, tenant_id, since=since - policy.ADDRESS_MEMORY, until=until)
         )
         self.from_address = cache(self._from_address)
         self.born = cache(partial(history.born, tenant_id))
@@ -38,12 +46,25 @@ class Past:
         return self.since if first is None else first
 
     @cached_property
-    def escalations(self) -> dict[int, Escalated]:
-        """By episode. Whoever investigates adds to it as the batch goes on."""
-        return {
-            found.episode: found
-            for found in history.escalated(self.tenant_id, self.since - AFTERMATH, self.until)
-        }
+    def hosts(self) -> set[int]:
+        return {host for _, _, host in self.asked}
+
+    @cached_property
+    def escalations(self) -> Escalations:
+        """Whoever investigates adds to it as the batch goes on."""
+        escalations = Escalations()
+        for found in history.escalated(self.tenant_id, self.since - AFTERMATH, self.until):
+            escalations[found.episode] = found
+        return escalations
+
+    def first_seen(self, rule: int, shape: int, host: int) -> float | None:
+        if (rule, shape, host) in self.asked:
+            return self._first_seen.get((rule, shape, host))
+        return self.sightings(rule, shape).get(host)
+
+    @cached_property
+    def _first_seen(self) -> dict[tuple[int, int, int], float]:
+        return history.first_seen(self.tenant_id, self.asked)
 
     def sightings(self, rule: int, shape: int) -> dict[int, float]:
         """When each host first saw the rule with the shape, earliest first. Shape 0 is any."""
@@ -54,7 +75,9 @@ class Past:
 
     def hourly(self, rule: int, host: int, since: float, until: float) -> list[int]:
         """Alerts in each hour that had any, from the hour of `since` up to but not into that of `until`."""
-        hours, alerts = self._activity(rule, host)
+        if (rule, host) not in self._activity:
+            self._activity |= self._read_activity({(rule, host)})
+        hours, alerts = self._activity[rule, host]
         return alerts[bisect_left(hours, since // HOUR) : bisect_left(hours, until // HOUR)]
 
     def is_rare(self, thing: str, at: float) -> bool:
@@ -75,8 +98,27 @@ class Past:
         first_alerts = history.first_alerts(self.tenant_id, self.since - HOUR, self.until)
         return [first.time for first in first_alerts], first_alerts
 
-    def _read_activity(self, rule: int, host: int) -> tuple[list[int], list[int]]:
-        rows = history.hours(
-            self.tenant_id, rule, host, int((self.since - MEMORY) // HOUR), int(self.until // HOUR)
-        )
-        return [row[0] for row in rows], [row[1] for row in rows]
+    def first_alerts_on(self, host: int) -> list[FirstAlert]:
+        if host in self.hosts:
+            return self._first_alerts_by_host.get(host, [])
+        return [first for first in self._first_alerts[1] if first.host == host]
+
+    @cached_property
+    def _first_alerts_by_host(self) -> dict[int, list[FirstAlert]]:
+        found = defaultdict(list)
+        for first in history.first_alerts(self.tenant_id, self.since - HOUR, self.until, self.hosts):
+            found[first.host].append(first)
+        return found
+
+    @cached_property
+    def _activity(self) -> Activity:
+        return self._read_activity({(rule, host) for rule, _, host in self.asked})
+
+    def _read_activity(self, pairs: set[tuple[int, int]]) -> Activity:
+        found: Activity = {pair: ([], []) for pair in pairs}
+        period = int((self.since - MEMORY) // HOUR), int(self.until // HOUR)
+        for rule, host, hour, number in sorted(history.hours_of(self.tenant_id, pairs, *period)):
+            hours, alerts = found[rule, host]
+            hours.append(hour)
+            alerts.append(number)
+        return found

@@ -57,7 +57,7 @@ def _widespread(subject: Subject) -> bool:
         # The internet tries such requests every day.
         return subject.oddness.signal_rarity(subject.signals[0].name) < policy.UNHEARD_OF
     return (
-        counted and standing.count >= policy.ENOUGH_TO_COMPARE and standing.subjects > policy.ROLLOUT_SUBJECTS
+        counted and standing.days >= policy.ENOUGH_TO_COMPARE and standing.subjects > policy.ROLLOUT_SUBJECTS
     )
 
 

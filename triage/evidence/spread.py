@@ -13,7 +13,7 @@ OUTCOMES = ("same_deed", "common", "sweep", "other_deed", "alone")
 def run(subject: Subject) -> Result:
     oddness = subject.oddness
     standing = oddness.oddest
-    facts = {"bits": round(oddness.bits, 1), "subject_days": standing.count}
+    facts = {"bits": round(oddness.bits, 1), "subject_days": standing.days}
     if standing.masked.words:
         facts["shape"] = standing.masked.words  # type: ignore[assignment]
     text = " ".join(filter(None, (oddness.sentence(), oddness.origin_sentence(subject.account_name))))
@@ -46,14 +46,20 @@ def waking_up(subject: Subject) -> int:
         return 0
     if subject.severe or profile.known_signals(True) or (subject.serious and not subject.on_endpoint):
         return 0
-    attacked = {found.host for found in subject.escalations if found.start <= subject.start + policy.SWEEP}
     if subject.on_endpoint or subject.account_id:
-        before = set(subject.peers(0, subject.rule_first_seen - 0.001)) - attacked
+        before = _unharmed(subject, subject.rule_first_seen - 0.001)
         alike = (before.intersection(subject.peers(key(shape), subject.as_of)) for shape in profile.shapes)
         return min(map(len, alike), default=len(before))
     # A request to many hosts at once is a sweep.
     by = subject.rule_first_seen - policy.SWEEP if subject.severity in ("info", "low") else subject.earlier
-    return len(set(subject.peers(0, by)) - attacked)
+    return len(_unharmed(subject, by))
+
+
+def _unharmed(subject: Subject, by: float) -> set[int]:
+    """The peers that had the rule by then, and were not under attack."""
+    until = subject.start + policy.SWEEP
+    peers = subject.peers(0, by)
+    return {peer for peer in peers if all(found.start > until for found in subject.escalated(("host", peer)))}
 
 
 PROBE = Probe("spread", "How common is this across the estate?", 2, run)

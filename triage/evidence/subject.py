@@ -1,10 +1,11 @@
 """The episode under investigation, as the probes and the sources of context see it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice, takewhile
+from functools import lru_cache
 from typing import Any
+
+from django.utils.functional import cached_property  # that of Python 3.11 takes a lock
 
 from triage.engine import policy
 from triage.engine.behaviour import actor_key
@@ -15,11 +16,11 @@ from triage.engine.shapes import key
 from triage.engine.signals import Signal
 from triage.engine.words import clip, count, duration
 from triage.evidence.oddness import Oddness
-from triage.evidence.past import Past
+from triage.evidence.past import MOST_PEERS, Past
 from triage.store import history, profiles, sql
 from triage.store.history import Escalated
 
-MOST_PEERS = 5
+_key = lru_cache(1 << 14)(key)
 
 
 @dataclass
@@ -102,15 +103,15 @@ class Subject:
 
     @cached_property
     def rule_first_seen(self) -> float:
-        return self.past.sightings(self.rule_id, 0).get(self.host_id, self.start)
+        return self._first_seen(0)
 
     @cached_property
     def new_shapes(self) -> list[str]:
-        return [
-            shape
-            for shape in self.profile.shapes
-            if self.past.sightings(self.rule_id, key(shape)).get(self.host_id, self.start) > self.earlier
-        ]
+        return [shape for shape in self.profile.shapes if self._first_seen(_key(shape)) > self.earlier]
+
+    def _first_seen(self, shape: int) -> float:
+        first = self.past.first_seen(self.rule_id, shape, self.host_id)
+        return self.start if first is None else first
 
     @cached_property
     def tactics(self) -> list[str]:
@@ -137,17 +138,18 @@ class Subject:
     @property
     def escalations(self) -> list[Escalated]:
         """Other episodes escalated on direct evidence, from 12 hours before it until its instant."""
-        return [
-            found
-            for found in self.past.escalations.values()
-            if found.start <= self.as_of and self.start <= found.end + AFTERMATH and found.episode != self.id
-        ]
+        return list(self.escalated())[::-1]
+
+    def escalated(self, key: Hashable = None) -> Iterator[Escalated]:
+        """The same, the latest first: all, or those under a key of `Escalations`."""
+        for found in self.past.escalations.latest_first(key):
+            if found.start <= self.as_of and self.start <= found.end + AFTERMATH and found.episode != self.id:
+                yield found
 
     def peers(self, shape: int, by: float) -> list[int]:
         """The first few other hosts on which the rule had fired with this shape by then."""
-        seen = self.past.sightings(self.rule_id, shape)
-        others = (host for host, first in takewhile(lambda pair: pair[1] <= by, seen.items()))
-        return list(islice((host for host in others if host != self.host_id), MOST_PEERS))
+        seen = self.past.first_hosts(self.rule_id, shape)
+        return [host for host, first in seen if first <= by and host != self.host_id][:MOST_PEERS]
 
     def volume(self) -> str:
         span = f" in {duration(self.end - self.start)}" if self.alerts > 1 else ""
@@ -205,5 +207,7 @@ def _subjects(rows: Sequence[sql.Row], instants: Sequence[float]) -> list[Subjec
     ]
     for subject in found:
         subject.batch = found
-        past.expected[subject.rule_id].update([0, *map(key, subject.profile.shapes)])
+        for shape in (0, *map(_key, subject.profile.shapes)):
+            past.expected[subject.rule_id].add(shape)
+            past.asked.add((subject.rule_id, shape, subject.host_id))
     return found

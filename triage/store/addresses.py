@@ -33,7 +33,13 @@ def episodes_naming(tenant_id: int, address: str, since: float, until: float) ->
     # In two steps: before a new database has statistics, a planner would start the join from the wrong side.
     mentions = """SELECT episode_id FROM triage_mention WHERE tenant_id = %s AND value = %s
         ORDER BY episode_id DESC LIMIT %s"""
-    among, ids = sql.among(row[0] for row in sql.rows(mentions, tenant_id, address, 10 * MOST))
+    return _read([row[0] for row in sql.rows(mentions, tenant_id, address, 10 * MOST)], since, until)
+
+
+def _read(episodes: list[int], since: float, until: float) -> list[NamingEpisode]:
+    if not episodes:
+        return []
+    among, ids = sql.among(episodes)
     statement = f"""SELECT e.id, e.host_id, (SELECT name FROM triage_host WHERE id = e.host_id), e.actor,
         (SELECT title FROM triage_rule WHERE id = e.rule_id), e.start, e."end", e.alert_count, e.account_id,
         CAST(e.profile AS text) FROM triage_episode e
@@ -42,6 +48,14 @@ def episodes_naming(tenant_id: int, address: str, since: float, until: float) ->
         ORDER BY e.start DESC LIMIT %s"""
     rows = sql.rows(statement, ids, since, until, MOST)
     return [NamingEpisode._make((*row[:-1], profiles.read(row[-1]))) for row in rows]
+
+
+def episodes_by(tenant_id: int, address: str, since: float, until: float) -> list[NamingEpisode]:
+    """Those of `episodes_naming` whose actor it is. An office's own address is named by thousands more."""
+    statement = """SELECT e.id FROM triage_signature s CROSS JOIN triage_episode e WHERE s.tenant_id = %s
+        AND s.actor = %s AND e.signature_id = s.id AND e."end" >= %s AND e.start <= %s"""
+    ids = [row[0] for row in sql.rows(statement, tenant_id, address, since, until)]
+    return [found for found in _read(ids, since, until) if ["address", address] in found.profile.entities]
 
 
 def first_actors(tenant_id: int, host: int) -> list[sql.Row]:

@@ -1,6 +1,6 @@
 """The reads behind the cheap probes. Each is bounded by a window or a limit, never by all history."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
@@ -100,6 +100,31 @@ def hours(tenant_id: int, rule: int, host: int, first: int, last: int) -> list[s
     return sql.rows(statement, rule, host, first, last, tenant_id)  # "+ 0" keeps SQLite on the narrower index
 
 
+def hours_of(tenant_id: int, pairs: Iterable[tuple[int, int]], first: int, last: int) -> list[sql.Row]:
+    """Rule, host, hour and alerts, for these rules and hosts."""
+    given, parameters = sql.tuples(pairs, "rule", "host")
+    statement = f"""SELECT given.rule, given.host, hour, alerts FROM ({given}) AS given
+        CROSS JOIN triage_activity WHERE rule_id = given.rule AND host_id = given.host
+        AND hour BETWEEN %s AND %s AND tenant_id + 0 = %s"""
+    return sql.rows(statement, *parameters, first, last, tenant_id)
+
+
+def first_seen(tenant_id: int, wanted: Iterable[tuple[int, int, int]]) -> dict[tuple[int, int, int], float]:
+    """When each rule first fired with a shape on a host, if it has."""
+    given, parameters = sql.tuples(wanted, "rule", "shape", "host")
+    statement = f"""SELECT given.rule, given.shape, given.host, first_seen FROM ({given}) AS given
+        CROSS JOIN triage_sighting s WHERE rule_id = given.rule AND s.shape = given.shape
+        AND host_id = given.host AND tenant_id + 0 = %s"""
+    return {row[:3]: row[3] for row in sql.rows(statement, *parameters, tenant_id)}
+
+
+def first_hosts(tenant_id: int, rule: int, shape: int, most: int) -> list[sql.Row]:
+    """The first hosts on which the rule fired with the shape, each with when."""
+    statement = """SELECT host_id, first_seen FROM triage_sighting
+        WHERE rule_id = %s AND shape = %s AND tenant_id + 0 = %s ORDER BY first_seen, host_id LIMIT %s"""
+    return sql.rows(statement, rule, shape, tenant_id, most)
+
+
 def sightings(tenant_id: int, rule: int, shapes: Iterable[int]) -> dict[int, dict[int, float]]:
     """By shape, when each host first saw the rule with it, earliest first."""
     found: dict[int, dict[int, float]] = {shape: {} for shape in shapes}
@@ -118,12 +143,16 @@ def shapes_first_seen(tenant_id: int, rule: int, host: int) -> list[float]:
     return [row[0] for row in sql.rows(statement, host, rule, tenant_id)]
 
 
-def first_alerts(tenant_id: int, since: float, until: float) -> list[FirstAlert]:
-    statement = """SELECT s.first_seen, s.host_id, h.name, s.rule_id, r.title FROM triage_sighting s
+def first_alerts(
+    tenant_id: int, since: float, until: float, hosts: Collection[int] | None = None
+) -> list[FirstAlert]:
+    among, wanted = sql.among(hosts or ())
+    where, given = (f"s.host_id {among} AND s.tenant_id + 0", [wanted]) if hosts else ("s.tenant_id", [])
+    statement = f"""SELECT s.first_seen, s.host_id, h.name, s.rule_id, r.title FROM triage_sighting s
         JOIN triage_host h ON h.id = s.host_id JOIN triage_rule r ON r.id = s.rule_id
-        WHERE s.tenant_id = %s AND s.shape = 0 AND s.first_seen BETWEEN %s AND %s
+        WHERE {where} = %s AND s.shape = 0 AND s.first_seen BETWEEN %s AND %s
         ORDER BY s.first_seen, s.id"""
-    return [FirstAlert(*row) for row in sql.rows(statement, tenant_id, since, until)]
+    return [FirstAlert(*row) for row in sql.rows(statement, *given, tenant_id, since, until)]
 
 
 def escalated(tenant_id: int, since: float, until: float) -> list[Escalated]:

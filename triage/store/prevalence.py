@@ -14,7 +14,7 @@ from triage.models.prevalence import CountedDay
 from triage.store import sql
 
 ORIGINS, SIGNALS = 0, -1  # in place of a rule
-MOST_ROWS = 200_000  # of one rule, the latest
+MOST_ROWS = 200_000  # of one rule; no further day is read after so many
 MOST_RECENT = 300
 # A rule, a behaviour, a subject and an actor, with a day.
 Sighted = Mapping[tuple[int, Behaviour, int, int, int], float]
@@ -67,44 +67,38 @@ def restamp(tenant_id: int) -> None:
     CountedDay.objects.filter(tenant=tenant_id).update(stamp=secrets.randbits(62))
 
 
-def stamps(tenant_id: int, first: int, last: int) -> tuple[int, ...]:
-    days = CountedDay.objects.filter(tenant=tenant_id, day__range=(first, last))
-    return tuple(days.order_by("day").values_list("stamp", flat=True))
+def stamps(tenant_id: int, first: int, last: int) -> tuple[tuple[int, int], ...]:
+    statement = """SELECT day, stamp FROM triage_countedday WHERE tenant_id = %s AND day BETWEEN %s AND %s
+        ORDER BY day DESC"""
+    return tuple(sql.rows(statement, tenant_id, first, last))
 
 
-def signal_days(tenant_id: int, first: int, last: int) -> dict[str, int]:
-    """Each signal's subject-days, under whatever rule."""
-    statement = """SELECT (SELECT parts FROM triage_behaviour WHERE tenant_id = %s AND key = behaviour), days
-        FROM (SELECT behaviour, count(*) AS days FROM triage_occurrence
-        WHERE tenant_id = %s AND rule = %s AND day BETWEEN %s AND %s GROUP BY behaviour) AS counted"""
-    rows = sql.rows(statement, tenant_id, tenant_id, SIGNALS, first, last)
-    return {_behaviour(parts).words: days for parts, days in rows}
-
-
-def rule_days(tenant_id: int, first: int, last: int) -> list[int]:
-    """Each rule's subject-days."""
-    statement = """SELECT count(*) FROM (SELECT DISTINCT rule, day, subject FROM triage_occurrence
-        WHERE tenant_id = %s AND rule > 0 AND day BETWEEN %s AND %s) AS days GROUP BY rule"""
-    return [row[0] for row in sql.rows(statement, tenant_id, first, last)]
+def subjects_by_rule(tenant_id: int, day: int) -> dict[int, int]:
+    statement = """SELECT id, (SELECT count(DISTINCT subject) FROM triage_occurrence
+        WHERE tenant_id = r.tenant_id AND rule = r.id AND day = %s) FROM triage_rule r WHERE tenant_id = %s"""
+    return {rule: subjects for rule, subjects in sql.rows(statement, day, tenant_id) if subjects}
 
 
 _SEEN = """SELECT (SELECT parts FROM triage_behaviour WHERE tenant_id = o.tenant_id AND key = o.behaviour),
     subject, actor, day, first FROM triage_occurrence o WHERE tenant_id = %s AND rule = %s"""
 
 
-def of_rule(tenant_id: int, rule: int, first: int, last: int, survivors: Mapping[int, int]) -> list[Seen]:
-    statement = f"{_SEEN} AND day BETWEEN %s AND %s ORDER BY day DESC LIMIT {MOST_ROWS}"
+def of_rule(tenant_id: int, rule: int, day: int, survivors: Mapping[int, int]) -> list[Seen]:
+    statement = f"{_SEEN} AND day = %s LIMIT {MOST_ROWS}"
     return [
         Seen(_behaviour(parts), survivors.get(subject, subject), survivors.get(actor, actor), *when)
-        for parts, subject, actor, *when in sql.rows(statement, tenant_id, rule, first, last)
+        for parts, subject, actor, *when in sql.rows(statement, tenant_id, rule, day)
     ]
 
 
 def recent(tenant_id: int, rule: int, family: int, day: int, subject: int | None = None) -> list[Seen]:
     """The first few of a family on a day and the day before, on one subject or on any."""
     where, given = ("AND subject = %s", [subject]) if subject else ("", [])
-    statement = f"{_SEEN} AND day IN (%s, %s) AND family = %s {where} ORDER BY first LIMIT {MOST_RECENT}"
-    rows = sql.rows(statement, tenant_id, rule, day - 1, day, family, *given)
+    statement = f"""SELECT (SELECT parts FROM triage_behaviour WHERE tenant_id = %s AND key = behaviour),
+        subject, actor, day, first FROM (SELECT behaviour, subject, actor, day, first FROM triage_occurrence
+        WHERE tenant_id = %s AND rule = %s AND day IN (%s, %s) AND family = %s {where}
+        ORDER BY first LIMIT {MOST_RECENT}) AS few"""
+    rows = sql.rows(statement, tenant_id, tenant_id, rule, day - 1, day, family, *given)
     return [Seen(_behaviour(row[0]), *row[1:]) for row in rows]
 
 

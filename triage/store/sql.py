@@ -101,6 +101,17 @@ def numbers(values: Iterable[int]) -> tuple[str, str]:
     return "SELECT value FROM json_each(%s)", _json(list(values))
 
 
+def tuples(values: Iterable[Sequence[int]], *names: str) -> tuple[str, list[str]]:
+    """A query that gives rows of whole numbers under these names, and its parameters."""
+    given = list(values)
+    if connection.vendor == "postgresql":
+        arrays = ", ".join("%s::bigint[]" for _ in names)
+        columns = [array(row[at] for row in given) for at in range(len(names))]
+        return f"SELECT * FROM unnest({arrays}) AS given ({', '.join(names)})", columns
+    cells = ", ".join(f"json_extract(value, '$[{at}]') AS {name}" for at, name in enumerate(names))
+    return f"SELECT {cells} FROM json_each(%s) LIMIT -1", [_json(given)]  # the limit has each row parsed once
+
+
 def whole_number(column: str, key: str) -> str:
     """SQL for the number under a key of a JSON column."""
     if connection.vendor == "postgresql":

@@ -1,6 +1,6 @@
 from triage.engine import policy
 from triage.engine.behaviour import Behaviour
-from triage.engine.prevalence import OriginHistory, RuleHistory, Seen, Shares
+from triage.engine.prevalence import OriginHistory, RuleHistory, Seen, Shares, by_day
 from triage.engine.words import DAY
 
 TODAY = 20 * DAY
@@ -15,7 +15,7 @@ def seen(behaviour, subjects, days=1):
 
 
 def standing(rows, behaviour, subject=99):
-    return RuleHistory(rows).standing(behaviour, subject, 0, TODAY, Shares([1]))
+    return RuleHistory(by_day(rows).values(), Shares([1])).standing(behaviour, subject, 0, TODAY)
 
 
 def test_something_new_is_odd_only_where_nothing_is_ever_new():
@@ -33,7 +33,7 @@ def test_random_words_are_masked_and_common_ones_are_not():
 
 
 def test_many_alerts_on_one_day_count_once():
-    assert standing(seen(did("a.exe"), [1]) * 50, did("a.exe")).count == 1
+    assert standing(seen(did("a.exe"), [1]) * 50, did("a.exe")).days == 1
 
 
 def test_one_other_hosts_habit_is_not_the_estates():
@@ -52,7 +52,7 @@ def test_a_new_country_says_less_of_a_traveller():
         return Seen(Behaviour("country", "", "", "", country), account, 0, day, day * DAY)
 
     rows = [stayed(account, "nl", day) for account in range(1, 9) for day in range(10)]
-    history = OriginHistory(rows + [stayed(1, f"land {day}", day) for day in range(10)])
+    history = OriginHistory(by_day(rows + [stayed(1, f"land {day}", day) for day in range(10)]).values())
     assert history.newcomer(2, "country", "nl") is None
     assert (
         history.newcomer(1, "country", "br").bits

@@ -1,7 +1,6 @@
 """On an exposed host, failed attempts from the internet go to the digest. What gets further escalates."""
 
 import re
-from functools import cache, partial
 from typing import Final
 
 from triage.engine import attempts, payloads
@@ -12,7 +11,6 @@ from triage.evidence.past import Past
 from triage.evidence.subject import Subject
 from triage.fields.values import address
 from triage.investigation.context.inventory import Inventory
-from triage.store import addresses
 from triage.store.addresses import NamingEpisode
 
 ROLE: Final = "exposure"
@@ -31,8 +29,7 @@ def _answered_daily(subject: Subject) -> bool:
 class Internet:
     def __init__(self, inventory: Inventory, past: Past) -> None:
         self.inventory = inventory
-        self._has_acted = cache(partial(addresses.has_acted, past.tenant_id))
-        self._naming = past.naming
+        self._naming, self._acting = past.naming, past.acting
 
     def advise(self, subject: Subject, ledger: Ledger) -> None:
         profile = subject.profile
@@ -110,12 +107,11 @@ class Internet:
         # A decisive signal is direct evidence already, and says more.
         decisive = any(signal.strength >= DECISIVE for signal in subject.signals)
         marks = () if decisive else Means.ATTEMPT_GOT_FURTHER
-        for source in filter(self._has_acted, public):
+        for source in public:
             earlier = [
                 other
-                for other in self._naming(source)
-                if other.actor == source
-                and attempts.is_attempt(other.profile, other.title)
+                for other in self._acting(source)
+                if attempts.is_attempt(other.profile, other.title)
                 and self._follows(subject, other, source)
                 and self.inventory.is_exposed(other.host_id, subject.as_of)
             ]

@@ -10,7 +10,7 @@ from triage.engine.policy import SEVERE
 from triage.engine.words import clip, listing
 from triage.evidence.past import Past
 from triage.evidence.subject import Adviser, Subject
-from triage.models import Episode, Host, Posture
+from triage.store import sql
 
 MOST_NAMED = 5
 
@@ -20,16 +20,12 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
 
     @lru_cache(1)
     def by_host(past: Past) -> dict[int, list[tuple[str, float]]]:
-        episodes = Episode.objects.filter(tenant=tenant, end__gte=past.since, start__lte=past.until)
-        rows = Posture.objects.filter(
-            tenant=tenant,
-            failing=True,
-            severity__in=SEVERE,
-            host__in=episodes.values("host"),
-            host__kind=Host.Kind.HOST,
-        )
+        among, hosts = sql.among(past.hosts)
+        statement = f"""SELECT host_id, p.name, first_seen FROM triage_posture p CROSS JOIN triage_host h
+            WHERE host_id {among} AND failing AND severity IN (%s, %s) AND p.tenant_id + 0 = %s
+            AND h.id = host_id AND h.kind = 'host' ORDER BY severity, p.name"""
         found = defaultdict(list)
-        for host, name, since in rows.order_by("severity", "name").values_list("host", "name", "first_seen"):
+        for host, name, since in sql.rows(statement, hosts, *SEVERE, tenant.pk):
             found[host].append((name, since))
         return dict(found)
 
