@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from triage.engine import payloads
 from triage.engine.executor import Executor, Result
@@ -10,6 +11,7 @@ from triage.engine.ledger import Entry
 from triage.engine.policy import SETTLED_AT
 from triage.engine.tables import OTHER, Belief, Observation, Tables
 
+T = TypeVar("T")
 ATTACK, BENIGN = "attack", "benign"
 WORTHLESS = 1e-4  # bits
 RAISED = 1 + 1e-9  # more than rounding can do
@@ -22,6 +24,14 @@ class Policy:
     confirming_ratio: float | None = 2  # None stops on the probability alone, as the paper does
     required: tuple[str, ...] = ()  # run first, whatever the budget
     choose: Callable[[list[str]], str] | None = None  # replaces the ranking, for comparisons
+
+
+@lru_cache(2000)
+def _plans(
+    tables: Tables, policy: Policy, hints: tuple[str, ...], probes: tuple[str, ...]
+) -> dict[object, Any]:
+    """Most episodes follow one of a few hundred paths, so each turn on them is worked out once."""
+    return {}
 
 
 class Controller:
@@ -43,12 +53,13 @@ class Controller:
         self.answers: list[Entry] = []  # every probe that was answered in the current state
         self.spent = 0
         self._state, self._version = state, state()
+        self._plans = _plans(tables, self.policy, self.hints, tuple(executor.probes))
 
     @classmethod
-    def resume(cls, executor: Executor, tables: Tables) -> "Controller":
+    def resume(cls, executor: Executor, tables: Tables, policy: Policy | None = None) -> "Controller":
         """Takes up a ledger that another controller began."""
         opening = next(entry for entry in executor.ledger if entry.role == "controller")
-        controller = cls(executor, tables, hints=opening.as_start["hints"])
+        controller = cls(executor, tables, policy, hints=opening.as_start["hints"])
         for entry in executor.ledger.of("probe"):
             controller._note(entry.as_probe["probe"], entry.as_probe.get("outcome"), entry.as_probe)
             controller._keep(entry)
@@ -90,11 +101,36 @@ class Controller:
 
     def supporting(self, side: str, ratio: float = 1) -> list[Entry]:
         """Current observations that favour a side, strongest first."""
-        ratios = [
-            (self.tables.ratio(side, *seen), entry)
-            for seen, entry in zip(self.seen, self.evidence, strict=True)
-        ]
-        return [entry for found, entry in sorted(ratios, key=lambda pair: -pair[0]) if found > ratio]
+        return [self.evidence[at] for at in self._planned(self._supporting, side, ratio)]
+
+    def _supporting(self, side: str, ratio: float) -> list[int]:
+        ratios = [self.tables.ratio(side, *seen) for seen in self.seen]
+        return sorted((at for at, found in enumerate(ratios) if found > ratio), key=lambda at: -ratios[at])
+
+    def _planned(self, work: Callable[..., T], *arguments: object) -> T:
+        """For what follows from the observations alone. The answer is shared, so it must not be changed."""
+        if self.policy.choose:
+            return work(*arguments)
+        turn = (work.__name__, arguments, self.seen, frozenset(self.tried), self.spent)
+        found: T | None = self._plans.get(turn)
+        if found is None:
+            found = self._plans[turn] = work(*arguments)
+        return found
+
+    def leading(self, side: str) -> str:
+        """The likeliest hypothesis on one side."""
+        return self._planned(self._leading, side)
+
+    def _leading(self, side: str) -> str:
+        belief, sides = self.belief, self.tables.sides
+        return max((name for name in belief if sides[name] == side), key=belief.__getitem__)
+
+    def rounded(self) -> Belief:
+        """The beliefs that are worth writing down."""
+        return self._planned(self._rounded)
+
+    def _rounded(self) -> Belief:
+        return {name: round(p, 3) for name, p in self.belief.items() if p >= 0.005}
 
     def accepts(self, side: str, cites: Sequence[str]) -> bool:
         """The finish guard: the side is settled, and a cited current observation raised it."""
@@ -119,6 +155,9 @@ class Controller:
 
     def ranking(self) -> list[tuple[str, float]]:
         """Untried, affordable probes with their gain in bits, best gain per cost first."""
+        return self._planned(self._ranking)[:]
+
+    def _ranking(self) -> list[tuple[str, float]]:
         left = self.policy.budget - self.spent
         probes = self.executor.probes
         return self._ranked(
@@ -163,7 +202,7 @@ class Controller:
             if (version := self._state()) != self._version:
                 self._version, notes["reset"] = version, True
             self._note(name, outcome, notes)
-            return {**notes, **self._outlook(predict)}
+            return {**notes, **self._outlook(predict)} if notes else self._outlook(predict)  # type: ignore[return-value]
 
         entry = self.executor.run(name, arguments, annotate)
         self._keep(entry)
@@ -185,6 +224,9 @@ class Controller:
             self.answers.append(entry)
 
     def _outlook(self, predict: bool = True) -> payloads.Outlook:
+        return self._planned(self._look_out, predict)
+
+    def _look_out(self, predict: bool) -> payloads.Outlook:
         outlook: payloads.Outlook = {}
         if ATTACK in self.sides:
             outlook["p_attack"] = round(self.sides[ATTACK], 6)

@@ -2,12 +2,13 @@
 
 from triage.engine.controller import ATTACK, BENIGN, Controller
 from triage.engine.debate import Challenge, Directive, Request, Thesis, Verdict
-from triage.engine.gate import AUTHORISED_SCAN, Decision, chance, clearances, decide, failures, story_of
+from triage.engine.gate import AUTHORISED_SCAN, Decision, by_mark, clearances, decide, failures, story_of
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.policy import DIRECT_EVIDENCE_CHANCE, Mark
 from triage.engine.words import listing
 
 WORTH_A_ROUND = 0.02  # bits
+EVIDENCE = ("context", "probe")
 AGAINST = {
     BENIGN: {Mark.DANGER, Mark.ESCALATE, Mark.INSTRUCTION, Mark.KEEP, Mark.UNUSUAL},
     ATTACK: {Mark.BENIGN, Mark.CLEARED, Mark.DIGEST},
@@ -20,8 +21,7 @@ PHRASES = {
 
 
 def leading_hypothesis(controller: Controller, side: str) -> str:
-    belief, sides = controller.belief, controller.tables.sides
-    return max((name for name in belief if sides[name] == side), key=belief.__getitem__)
+    return controller.leading(side)
 
 
 def phrase(hypothesis: str) -> str:
@@ -34,36 +34,44 @@ def leans_to_attack(decision: Decision, p_attack: float) -> bool:
     return decision.disposition == "escalate"
 
 
-def _marked(ledger: Ledger, *marks: Mark) -> list[Entry]:
-    return [entry for mark in marks for entry in ledger.entries if mark in entry.as_context.get("marks", ())]
-
-
 def _refer(ids: list[str]) -> str:
-    return "".join(f" [{marker}]" for marker in ids)
+    return f" [{'] ['.join(ids)}]" if ids else ""
 
 
 class BuiltInDebaters:
     name = "counted"
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, decided: Decision | None = None) -> None:
+        """`decided` is what the gate makes of the controller's ledger as it stands."""
         self.controller = controller
+        self._decided = (controller.ledger, len(controller.ledger.entries), decided)
+
+    def decision(self, ledger: Ledger) -> Decision:
+        """The gate's. It is asked again only after new evidence, since no argument moves it."""
+        of, read, decided = self._decided
+        if decided is None or of is not ledger or any(e.kind in EVIDENCE for e in ledger.entries[read:]):
+            decided = decide(ledger.entries)
+        self._decided = (ledger, len(ledger.entries), decided)
+        return decided
 
     def strategist(self, ledger: Ledger, must_commit: bool) -> Request | Thesis:
         last = ledger.entries[-1]
         if last.role == "judge" and last.as_directive.get("probe") and not must_commit:
             return Request(last.as_directive["probe"])
-        decision, story = decide(ledger.entries), story_of(ledger.entries)
-        p_attack = chance(ledger.entries, self.controller.sides[ATTACK])
-        direct = _marked(ledger, Mark.DANGER, Mark.ESCALATE)
-        cleared = clearances(ledger.entries) + _marked(ledger, Mark.POSTURE)
+        decision, story, marks = self.decision(ledger), story_of(ledger.entries), by_mark(ledger.entries)
+        p_attack = story.as_story_outcome["chance"] if story else self.controller.sides[ATTACK]
+        direct = marks.get(Mark.DANGER, []) + marks.get(Mark.ESCALATE, [])
+        cleared = (clearances(ledger.entries) if Mark.CLEARED in marks else []) + marks.get(Mark.POSTURE, [])
         attack = leans_to_attack(decision, p_attack)
         side = ATTACK if attack else BENIGN
         if attack:
-            grounds = direct + ([story] if story else []) + _marked(ledger, Mark.UNUSUAL)
+            grounds = direct + ([story] if story else []) + marks.get(Mark.UNUSUAL, [])
         else:
-            grounds = cleared + _marked(ledger, Mark.BENIGN)
-        grounds = list({entry.id: entry for entry in grounds + self.controller.supporting(side)}.values())[:3]
-        hypothesis = leading_hypothesis(self.controller, side)
+            grounds = cleared + marks.get(Mark.BENIGN, [])
+        grounds = list({entry.seq: entry for entry in grounds + self.controller.supporting(side)}.values())[
+            :3
+        ]
+        hypothesis = self.controller.leading(side)
         cites = [entry.id for entry in grounds]
         # One entry's words make the thesis readable; the rest are a click away.
         text = f"This looks like {phrase(hypothesis)}. {grounds[0].text if grounds else ''}".rstrip()
@@ -91,7 +99,8 @@ class BuiltInDebaters:
             if gain >= WORTH_A_ROUND:
                 question = self.controller.executor.probes[name].question
                 return Challenge("gap", f"One question is still open. {question}", [], strength, name)
-        marked = [entry for entry in ledger.entries if not AGAINST[side].isdisjoint(entry.marks)]
+        against = AGAINST[side]
+        marked = [e for e in ledger.entries if "marks" in e.data and not against.isdisjoint(e.marks)]
         for entry in (marked or self.controller.supporting(rival, 1.5))[:1]:
             text = f"This speaks against it. {entry.text} [{entry.id}]"
             return Challenge("contradiction", text, [entry.id], max(strength, 0.5 if marked else 0))
@@ -102,7 +111,7 @@ class BuiltInDebaters:
     def judge(self, ledger: Ledger, thesis: Entry, challenge: Entry, last: bool) -> Verdict | Directive:
         side, wanted = thesis.as_thesis["stance"], challenge.as_challenge.get("probe")
         grounds = [marker for marker in thesis.cites if marker.startswith("E")]
-        decision = decide(ledger.entries)
+        decision = self.decision(ledger)
         cites = list(decision.cites)
         if decision.rule in ("direct_evidence", "policy"):
             return Verdict("attack", f"The evidence is direct, which is enough.{_refer(grounds)}", grounds)

@@ -114,15 +114,15 @@ def record(
     round_: int,
 ) -> Entry:
     """Writes a move. Citations that resolve to nothing are set apart as invented."""
-    text, named = move.text, list(move.cites)
-    if author != "counted":  # the built-in debaters quote alerts, whose brackets are not citations
-        named += MARKER.findall(" ".join(BRACKETS.findall(text)))
-    named = list(dict.fromkeys(named))
+    text, named = move.text, list(dict.fromkeys(move.cites))
+    if author == "counted":  # they cite only what is there, and quote alerts, whose brackets cite nothing
+        return ledger.append(kind, role, text, **_payload(move, payloads.turn(author, round_), named))  # type: ignore[call-overload]
+    named = list(dict.fromkeys(named + MARKER.findall(" ".join(BRACKETS.findall(text)))))
     known = {entry.id for entry in ledger.entries} | {chunk["marker"] for chunk in ledger.citations()}
     data = _payload(move, payloads.turn(author, round_), [marker for marker in named if marker in known])
     if invented := [marker for marker in named if marker not in known]:
         data["invented"] = invented
-    if author != "counted" and (loose := ungrounded(text, ledger)):
+    if loose := ungrounded(text, ledger):
         data["ungrounded"] = loose
     return ledger.append(kind, role, text, **data)  # type: ignore[call-overload]  # `_payload` checks it
 

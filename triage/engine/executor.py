@@ -61,7 +61,7 @@ class Executor:
             if result.facts:
                 data["facts"] = result.facts
         if annotate:
-            data = {**data, **annotate(result)}
+            data.update(annotate(result))  # type: ignore[typeddict-item]
         return self.ledger.append("probe", "executor", result.text, **data)
 
     def _attempt(self, name: str, arguments: Mapping[str, Any]) -> Result:

@@ -49,20 +49,23 @@ class Decision:
         )
 
 
-def _marked(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+def by_mark(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     marked: dict[str, list[Entry]] = {}
     for entry in entries:
-        for mark in entry.marks:
-            marked.setdefault(mark, []).append(entry)
+        if "marks" in entry.data:
+            for mark in entry.as_context["marks"]:
+                marked.setdefault(mark, []).append(entry)
     return marked
 
 
 def _because(disposition: str, rule: str, entries: Sequence[Entry]) -> Decision:
-    return Decision(disposition, rule, entries[0].text, tuple(entry.id for entry in entries))
+    return Decision(disposition, rule, entries[0].text, tuple([entry.id for entry in entries]))
 
 
 def failures(entries: Sequence[Entry]) -> list[Entry]:
     """Entries of what failed and was not made good by a later try."""
+    if "failed" not in [entry.as_probe.get("status") for entry in entries]:
+        return []
     latest = {entry.as_probe.get("probe", entry.id): entry for entry in entries if "status" in entry.as_probe}
     return [entry for entry in latest.values() if entry.as_probe["status"] == "failed"]
 
@@ -80,7 +83,7 @@ def direct_sources(entries: Iterable[Entry]) -> set[str]:
 
 def clearances(entries: Sequence[Entry]) -> list[Entry]:
     """What clears the episode. Only a person who was shown outside evidence can overrule it."""
-    cleared = [entry for entry in entries if Mark.CLEARED in entry.marks]
+    cleared = [entry for entry in entries if "marks" in entry.data and Mark.CLEARED in entry.marks]
     if cleared and (outside := direct_sources(entries).intersection(OUTSIDE_EVIDENCE)):
         episode = entries[0].as_episode.get("episode", 0)
         own = [
@@ -92,7 +95,10 @@ def clearances(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def story_of(entries: Sequence[Entry]) -> Entry | None:
-    return next((entry for entry in reversed(entries) if entry.role == STORY), None)
+    for entry in reversed(entries):
+        if entry.role == STORY:
+            return entry
+    return None
 
 
 def chance(entries: Sequence[Entry], by_tables: float) -> float:
@@ -103,17 +109,17 @@ def chance(entries: Sequence[Entry], by_tables: float) -> float:
 
 def decide(entries: Sequence[Entry]) -> Decision:
     """The counted disposition. The first rule that applies decides."""
-    marked = _marked(entries)
+    marked = by_mark(entries)
     failed = failures(entries)
     paused = [entry for entry in entries if entry.as_context.get("paused")]
-    unmet = any(entry.as_context.get("unmet") for entry in entries)  # evidence that a skill demands
-    doubted = Mark.INSTRUCTION in marked or Mark.ESCALATE in marked or bool(failed) or unmet
+    unmet = [entry for entry in entries if entry.as_context.get("unmet")]  # evidence that a skill demands
+    doubted = Mark.INSTRUCTION in marked or Mark.ESCALATE in marked or failed or unmet
     story = story_of(entries)
 
     # A finding's own words and numbers prove nothing, but what the estate knows beyond them does.
     if Mark.POSTURE in marked and not doubted and direct_sources(entries).isdisjoint(OUTSIDE_EVIDENCE):
         return _because("dismiss", "posture", marked[Mark.POSTURE])
-    if (cleared := clearances(entries)) and not doubted:
+    if Mark.CLEARED in marked and (cleared := clearances(entries)) and not doubted:
         if paused:
             return _because("review", "paused", paused)
         return _because("dismiss", "cleared", cleared)
@@ -163,7 +169,7 @@ def weigh(counted: Decision, entries: Sequence[Entry], verdict: Entry, authority
         raised = "review" if was == "dismiss" else "escalate"
         return Decision(raised, "model_raised", f"The model sees an attack. {counted.text}", cites)
     if was == "dismiss":
-        found_since = _marked(entries).get(Mark.DANGER)
+        found_since = by_mark(entries).get(Mark.DANGER)
         if found_since and not clearances(entries):
             return _because("review", "found_in_debate", found_since)
         if stance == "undecided":
@@ -179,7 +185,7 @@ def weigh(counted: Decision, entries: Sequence[Entry], verdict: Entry, authority
 
 
 def _may_close(entries: Sequence[Entry], verdict: Entry) -> bool:
-    marked = _marked(entries)
+    marked = by_mark(entries)
     affirmative = {entry.id for entry in marked.get(Mark.BENIGN, [])}
     forbidden = (
         any(mark in marked for mark in (Mark.INSTRUCTION, Mark.DANGER, Mark.ESCALATE, Mark.KEEP))

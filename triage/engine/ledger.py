@@ -199,10 +199,10 @@ class Ledger:
         self, kind: Literal["verdict"], role: Literal["gate"], text: str, **data: Unpack[payloads.Decision]
     ) -> Entry: ...
     def append(self, kind: Kind, role: str, text: str, **data: Any) -> Entry:
-        seq = len(self.entries) + 1
+        entries = self.entries
+        seq, head = len(entries) + 1, entries[-1].hash if entries else ""
         body = orjson.dumps({"role": role, "text": text, **data}).decode()
-        entry = Entry(seq, kind, role, text, data, body, link(self.head, seq, kind, body))
-        self.entries.append(entry)
+        entries.append(entry := Entry(seq, kind, role, text, data, body, link(head, seq, kind, body)))
         if self._on_append:
             self._on_append(entry)
         return entry
@@ -212,4 +212,9 @@ class Ledger:
 
     def citations(self) -> list[payloads.Chunk]:
         """The runbook chunks that were given."""
-        return [chunk for entry in self.of("context") for chunk in entry.as_runbooks.get("chunks", [])]
+        return [
+            chunk
+            for entry in self.entries
+            if "chunks" in entry.data and entry.kind == "context"
+            for chunk in entry.as_runbooks["chunks"]
+        ]

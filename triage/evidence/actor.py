@@ -5,7 +5,6 @@ from triage.engine.policy import Means
 from triage.engine.words import HOUR, clip, count, duration, listing
 from triage.evidence import guessing
 from triage.evidence.subject import Subject
-from triage.store import history
 from triage.store.history import Escalated
 
 OUTCOMES = ("escalated", "restless", "stranger", "known", "none", "guessing")
@@ -31,7 +30,7 @@ def run(subject: Subject) -> Result:
     if found := escalation_by(subject):
         text = f"{actor} is also behind “{clip(found.title, 120)}” on {found.host_name}, which was escalated."
         return Result("found", text, "escalated", facts={"episode": found.episode})
-    firsts = history.actor_signatures(subject.tenant_id, subject.actor, subject.start - HOUR, subject.as_of)
+    firsts = subject.past.new_signatures(subject.actor, subject.start - HOUR, subject.as_of)
     titles = list(dict.fromkeys(f"“{clip(row[3], 60)}”" for row in firsts if row[1] != subject.signature_id))
     if len(titles) >= 3 and not subject.young:
         hosts = count(len({row[2] for row in firsts}), "host")

@@ -17,12 +17,17 @@ class Guessing(NamedTuple):
     failures: int = 0  # before this episode succeeded from there, if they are too many for slips
 
 
+NONE = Guessing()
+
+
 def of(subject: Subject) -> Guessing:
     profile = subject.profile
     if profile.commands or not profile.sign_in or not (profile.failed or profile.succeeded):
-        return Guessing()
-    sources = (value for facet, value in profile.origins if facet == "address")
-    return max((_from(subject, source) for source in sources), key=lambda g: g[1:], default=Guessing())
+        return NONE
+    if (known := subject.past.guessed.get(subject.id)) is None:
+        tried = (_from(subject, value) for facet, value in profile.origins if facet == "address")
+        known = subject.past.guessed[subject.id] = max(tried, key=lambda g: g[1:], default=NONE)
+    return known
 
 
 def _from(subject: Subject, source: str) -> Guessing:

@@ -3,13 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import cache, cached_property, partial
+from typing import Any
 
 from triage.engine import policy
 from triage.engine.policy import AFTERMATH, MEMORY
 from triage.engine.words import DAY, HOUR
 from triage.evidence import estate_day
 from triage.evidence.escalations import Escalations
-from triage.store import addresses, history, prevalence
+from triage.store import addresses, history, prevalence, sql
 from triage.store.history import FirstAlert
 
 MOST_PEERS = 5
@@ -23,6 +24,7 @@ class Past:
         self.expected: dict[int, set[int]] = defaultdict(set)  # by rule, the shapes to read in one go
         self.asked: set[tuple[int, int, int]] = set()  # likewise each rule, shape and host
         self.held: dict[int, float] = {}  # by signature, since when the batch itself has escalated it
+        self.guessed: dict[int, Any] = {}  # by episode, what `guessing` found
         self._sightings: dict[int, dict[int, dict[int, float]]] = defaultdict(dict)
         self.shapes_first_seen = cache(lambda rule, host: history.shapes_first_seen(tenant_id, rule, host))
         self.actor_first_seen = cache(lambda actor: history.actor_first_seen(tenant_id, actor))
@@ -35,6 +37,7 @@ class Past:
         self.acting = cache(
             partial(addresses.episodes_by, tenant_id, since=since - policy.ADDRESS_MEMORY, until=until)
         )
+        self._signatures = cache(self._new_signatures)
         self.from_address = cache(self._from_address)
         self.born = cache(partial(history.born, tenant_id))
         self.hosts_of = cache(partial(history.hosts_of, tenant_id))
@@ -76,7 +79,8 @@ class Past:
     def hourly(self, rule: int, host: int, since: float, until: float) -> list[int]:
         """Alerts in each hour that had any, from the hour of `since` up to but not into that of `until`."""
         if (rule, host) not in self._activity:
-            self._activity |= self._read_activity({(rule, host)})
+            peers = (peer for peer, _ in self.first_hosts(rule, 0))  # most likely it is one of these
+            self._activity |= self._read_activity({(rule, each) for each in (host, *peers)})
         hours, alerts = self._activity[rule, host]
         return alerts[bisect_left(hours, since // HOUR) : bisect_left(hours, until // HOUR)]
 
@@ -85,6 +89,16 @@ class Past:
         seen = [(host, start) for host, start in self._first_mentions(thing.partition(" ")[2]) if start <= at]
         old = {(host, start // DAY) for host, start in seen if start < at - policy.SAME_THING}
         return len(old) < policy.RARE_THING and len({host for host, _ in seen}) <= policy.FEW_SUBJECTS
+
+    def new_signatures(self, actor: str, since: float, until: float) -> list[sql.Row]:
+        """As `history.actor_signatures`."""
+        rows = self._signatures(actor)
+        if len(rows) >= history.MOST_SIGNATURES or since < self.since - HOUR or until > self.until:
+            return history.actor_signatures(self.tenant_id, actor, since, until)
+        return [row for row in rows if since <= row[0] <= until]
+
+    def _new_signatures(self, actor: str) -> list[sql.Row]:
+        return history.actor_signatures(self.tenant_id, actor, self.since - HOUR, self.until)
 
     def _from_address(self, source: str) -> list[addresses.NamingEpisode]:
         return [other for other in self.naming(source) if ["address", source] in other.profile.origins]

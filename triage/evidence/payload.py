@@ -17,8 +17,8 @@ def run(subject: Subject) -> Result:
         return Result("found", text, "none", Means.POSTURE)
     marks: list[Mark] = []
     said: list[str] = []
-    strong, weak = profile.known_signals(True), profile.known_signals(False)
-    if shown := sorted(strong or weak, key=lambda signal: -signal.strength):
+    strong = [signal for signal in subject.signals if signal.strong]
+    if shown := strong or subject.signals:
         names = listing([signal.name for signal in shown])
         said.append(
             f"{names[0].upper()}{names[1:]} in the alert's own text: “{profile.signals[shown[0].name]}”."
@@ -38,7 +38,7 @@ def run(subject: Subject) -> Result:
     if not said:
         text = f"No known attack pattern in the text of {count(subject.alerts, 'alert')}."
         return Result("empty", text, "none")
-    outcome = "strong" if strong else "weak" if weak else "severe" if subject.severe else "none"
+    outcome = "strong" if strong else "weak" if shown else "severe" if subject.severe else "none"
     return Result(
         "found",
         " ".join(said),

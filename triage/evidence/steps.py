@@ -148,6 +148,5 @@ def _stands_out(subject: Subject, step: Step, own: Decision) -> bool:
         return True
     if any(step.signals[name] * rarity >= 2 * policy.TELLING_RARITY for name, rarity in step.shown.items()):
         return True
-    if oddness.habitual:
-        return False
-    return step.odd >= policy.ODD_BITS or not (oddness.established or oddness.ever_changing or subject.young)
+    usual = oddness.established or subject.young or oddness.ever_changing
+    return (step.odd >= policy.ODD_BITS or not usual) and not oddness.habitual

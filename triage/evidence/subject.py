@@ -92,7 +92,8 @@ class Subject:
 
     @cached_property
     def signals(self) -> list[Signal]:
-        return self.profile.known_signals(True) + self.profile.known_signals(False)
+        profile = self.profile
+        return profile.known_signals(True) + profile.known_signals(False) if profile.signals else []
 
     @cached_property
     def oddness(self) -> Oddness:

@@ -81,7 +81,7 @@ class Investigator:
         ]
         return Batch(list(zip(subjects, findings, strict=True)), builder)
 
-    def _gather(self, subject: Subject) -> tuple[Controller, Step | None]:
+    def _gather(self, subject: Subject) -> tuple[Controller, Step | None, gate.Decision]:
         ledger = Ledger()
         ledger.append(
             "context",
@@ -105,14 +105,20 @@ class Investigator:
         controller.run()
         own = gate.decide(ledger.entries)
         _note_escalation(subject, own)
-        return controller, steps.weighed(subject, ledger, own)
+        return controller, steps.weighed(subject, ledger, own), own
 
     def _conclude(
-        self, subject: Subject, controller: Controller, step: Step | None, builder: StoryBuilder
+        self,
+        subject: Subject,
+        controller: Controller,
+        step: Step | None,
+        own: gate.Decision,
+        builder: StoryBuilder,
     ) -> Finding:
         if step and (story := builder.of.get(subject.id)):
             ledger_line.tell(controller.ledger, step, story, builder.reasons.get(subject.id, ""))
-        return conclude(controller, self.limits)
+            return conclude(controller, self.limits)
+        return conclude(controller, self.limits, own)
 
 
 def _note_escalation(subject: Subject, decision: gate.Decision) -> None:

@@ -9,6 +9,7 @@ from triage.engine.words import DAY, HOUR
 from triage.store import profiles, sql
 
 MOST_MENTIONS, FIRST_MENTIONS = 1000, 200
+MOST_SIGNATURES = 200
 CLOCK_WAS_SET = 978_307_200  # 2001: a device that has lost the time begins at 1970 or 2000
 # So many subjects may be dated this far from the rest, and it takes this many others to outvote them.
 MOST_STRAYS, LEAP, SURE = 2, 7 * DAY, 20
@@ -177,8 +178,8 @@ def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> 
     statement = """SELECT s.first_seen, s.id, s.host_id, r.title FROM triage_signature s
         JOIN triage_rule r ON r.id = s.rule_id
         WHERE s.tenant_id = %s AND s.actor = %s AND s.first_seen BETWEEN %s AND %s
-        ORDER BY s.first_seen LIMIT 200"""
-    return sql.rows(statement, tenant_id, actor, since, until)
+        ORDER BY s.first_seen, s.id LIMIT %s"""
+    return sql.rows(statement, tenant_id, actor, since, until, MOST_SIGNATURES)
 
 
 def first_mentions(tenant_id: int, value: str, until: float) -> list[sql.Row]:

@@ -43,6 +43,10 @@ class Facts:
                 acts.append(step)
         return acts
 
+    @cached_property
+    def measured(self) -> dict[str, "Measure"]:
+        return {name: piece.measure(self) for name, piece in PIECES.items()}
+
 
 def _one_act(step: Step, other: Step) -> bool:
     ids, others = {*step.processes, *step.parents}, {*other.processes, *other.parents}
@@ -212,4 +216,4 @@ PIECES = {
 
 
 def measures(facts: Facts) -> dict[str, Measure]:
-    return {name: piece.measure(facts) for name, piece in PIECES.items()}
+    return facts.measured

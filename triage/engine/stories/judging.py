@@ -11,7 +11,7 @@ from triage.engine.executor import Executor, Probe, Result
 from triage.engine.gate import Decision
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.stories import reading
-from triage.engine.stories.evidence import PIECES, Facts, Piece
+from triage.engine.stories.evidence import PIECES, Facts, Piece, measures
 from triage.engine.stories.step import RANK
 from triage.engine.stories.story import Story
 from triage.engine.stories.weights import Thresholds, Weights
@@ -36,7 +36,7 @@ class Judged:
 
 def _probe(name: str, piece: Piece) -> Probe:
     def run(facts: Facts) -> Result:
-        found = piece.measure(facts)
+        found = measures(facts)[name]
         episodes = list(dict.fromkeys(step.episode for step in found.steps))[:MOST_NAMED]
         told = {"value": round(float(found.value), 3), "episodes": episodes}
         return Result("found", found.text, facts=told) if told["value"] else Result("empty", "")
@@ -78,8 +78,8 @@ def judge(story: Story, weights: Weights) -> Judged:
     if story.spreading:
         ledger.append("context", "rollout", ROLLOUT, rollout=True)
     executor = Executor(PROBES, story.facts, ledger)
-    for name, probe in PROBES.items():
-        if probe.run(story.facts).status == "found":  # a dozen lines of nothing would bury the rest
+    for name, found in measures(story.facts).items():
+        if round(found.value, 3):  # a dozen lines of nothing would bury the rest
             executor.run(name, annotate=lambda result, name=name: _worth(weights, name, result))  # type: ignore[misc]
     return _conclude(ledger, story)
 

@@ -1,6 +1,7 @@
 """Whether a step belongs to a story. A common thing links nothing, and a bystander is not a step."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from triage.engine import policy
 from triage.engine.reasons import Reason, Tie
@@ -12,8 +13,14 @@ SCAN, SPRAY, TRAFFIC = key("scan"), key("spray"), key("traffic")
 Found = tuple[Tie, *tuple[str, ...]]  # with the names that its wording takes
 
 
+@lru_cache(1 << 16)
 def subject_key(subject: int) -> int:
     return key("subject", subject)
+
+
+@lru_cache(1 << 14)
+def _thing_key(thing: str) -> int:
+    return key("thing", thing)
 
 
 def offers(step: Step) -> Iterator[int]:
@@ -35,7 +42,7 @@ def asks(step: Step) -> Iterator[int]:
 
 def _shared(step: Step) -> Iterator[int]:
     yield from map(subject_key, {step.subject, step.account or step.subject, *step.sources})
-    yield from (key("thing", thing) for thing in step.things)
+    yield from map(_thing_key, step.things)
     if step.spray:
         yield SPRAY
     if step.new and step.seldom and not step.rollout:

@@ -1,12 +1,14 @@
 """An episode as a story sees it."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from triage.engine import policy
 from triage.engine.behaviour import Behaviour
 
 RANK = {"": 0, "dismiss": 0, "review": 1, "escalate": 2}
+_family = lru_cache(1 << 12)(Behaviour.family)
 
 
 @dataclass(slots=True)
@@ -72,7 +74,7 @@ class Step:
 
     @property
     def family(self) -> int:
-        return self.behaviour.family(self.rule)
+        return _family(self.behaviour, self.rule)
 
     @property
     def heft(self) -> float:

@@ -134,7 +134,10 @@ class Story:
             )
 
     def reason_for(self, step: Step) -> Reason | None:
-        nearest_first = sorted((other for other in self.steps if other.episode != step.episode), key=step.gap)
-        return next(
-            filter(None, (links.reason(step, other, self.disposition) for other in nearest_first)), None
-        )
+        if not step.weighs and (self.disposition == "dismiss" or step.floor):
+            return None
+        nearest_first = sorted([other for other in self.steps if other.episode != step.episode], key=step.gap)
+        for other in nearest_first:
+            if found := links.reason(step, other, self.disposition):
+                return found
+        return None

@@ -1,6 +1,7 @@
 """On an exposed host, failed attempts from the internet go to the digest. What gets further escalates."""
 
 import re
+from functools import cache
 from typing import Final
 
 from triage.engine import attempts, payloads
@@ -30,6 +31,7 @@ class Internet:
     def __init__(self, inventory: Inventory, past: Past) -> None:
         self.inventory = inventory
         self._naming, self._acting = past.naming, past.acting
+        self._attempts = cache(self._attempts_by)
 
     def advise(self, subject: Subject, ledger: Ledger) -> None:
         profile = subject.profile
@@ -110,10 +112,9 @@ class Internet:
         for source in public:
             earlier = [
                 other
-                for other in self._acting(source)
-                if attempts.is_attempt(other.profile, other.title)
+                for other in self._attempts(source)
+                if self.inventory.is_exposed(other.host_id, subject.as_of)
                 and self._follows(subject, other, source)
-                and self.inventory.is_exposed(other.host_id, subject.as_of)
             ]
             if earlier:
                 first, total = earlier[-1], sum(other.alerts for other in earlier)
@@ -133,6 +134,15 @@ class Internet:
             source = subject.actor if subject.actor in public else public[0]
             text = f"Unlike the usual scanning of {subject.host}, an attempt from {source} succeeded."
             ledger.append("context", ROLE, text, marks=marks)
+
+    def _attempts_by(self, source: str) -> list[NamingEpisode]:
+        """On hosts that are exposed, or will be."""
+        return [
+            other
+            for other in self._acting(source)
+            if attempts.is_attempt(other.profile, other.title)
+            and self.inventory.exposed_since(other.host_id) is not None
+        ]
 
     def _follows(self, later: NamingEpisode | Subject, attempt: NamingEpisode | Subject, source: str) -> bool:
         """Both episodes' investigations ask this, so that they agree."""
