@@ -12,7 +12,7 @@ class TriageConfig(AppConfig):
         from triage.casework import resolving
         from triage.incidents import events
 
-        membership.refreshed.connect(_announce)
+        membership.refreshed_together.connect(_announce)
         resolving.decided.connect(_follow)
         events.happened.connect(_tell)
         searching.connect(_as_triage_asks)
@@ -24,12 +24,19 @@ def _as_triage_asks(tenant: Any, text: str, **_: object) -> str:
     return as_triage_asks(tenant, text)
 
 
-def _announce(case: Any, **_: object) -> None:
+def _announce(cases: Any, **_: object) -> None:
     from triage.connections.notifications import news  # late, since most commands change no case
     from triage.incidents import relating
 
-    news.announce(case)
-    relating.relate(case)
+    tenant = cases[0].tenant_id
+    # Asked once for many cases, since most often the answer is no.
+    heard = not cases[1:] or news.is_heard(tenant)
+    related = not cases[1:] or relating.any_open(tenant)
+    for case in cases:
+        if heard:
+            news.announce(case)
+        if related:
+            relating.relate(case)
 
 
 def _follow(case: Any, **_: object) -> None:

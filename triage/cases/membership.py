@@ -1,10 +1,9 @@
 """A case's membership, and the summary that is derived from it. Callers hold a transaction."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.dispatch import Signal
-from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from triage.engine.shapes import without_numbers
@@ -12,25 +11,26 @@ from triage.engine.stories import reading
 from triage.engine.summary import ACROSS_STEPS, Part, tell
 from triage.engine.words import clip
 from triage.models import Case, Disposition, Episode, Membership
-from triage.store import assets, sql, verdicts
+from triage.store import assets, cases, sql, verdicts
 
 # Sent in the transaction that changed a case, with `case`.
 refreshed = Signal()
+refreshed_together = Signal()  # likewise, but once for all that changed together, with `cases`
 
 
 def assign(tenant: Tenant | int, case: int | None, reasons: Mapping[int, str]) -> set[int]:
     """Moves episodes, each with its reason, into a case or out of any. Returns the cases to refresh."""
-    moving = Episode.objects.filter(tenant=tenant, pk__in=reasons)
-    moves = [row for row in moving.values_list("pk", "tenant", "case") if row[2] != case]
-    ids = [pk for pk, _, _ in moves]
-    Membership.objects.filter(tenant=tenant, episode__in=ids, left_at=None).update(left_at=timezone.now())
-    moving.update(case=case)
-    if case:
-        Membership.objects.bulk_create(
-            Membership(tenant_id=owner, case_id=case, episode_id=pk, reason=reasons[pk])
-            for pk, owner, _ in moves
-        )
-    return {pk for pk in (case, *(was for _, _, was in moves)) if pk}
+    moves = {pk: (case, why) for pk, why in reasons.items()}
+    return assign_all(tenant if isinstance(tenant, int) else tenant.pk, moves) | ({case} if case else set())
+
+
+def assign_all(tenant_id: int, wanted: Mapping[int, tuple[int | None, str]]) -> set[int]:
+    """As `assign`, with a case and a reason for each episode."""
+    before = cases.of_episodes(tenant_id, wanted)
+    moving = [(pk, *wanted[pk]) for pk in sorted(before) if before[pk] != wanted[pk][0]]
+    cases.move(tenant_id, moving)
+    touched = {*(case for case, _ in wanted.values()), *(before[pk] for pk, _, _ in moving)}
+    return {pk for pk in touched if pk}
 
 
 def absorb(tenant: Tenant | int, into: int, other: int, reason: str) -> None:
@@ -86,36 +86,53 @@ def merge(into: Case, other: Case, reason: str) -> None:
 
 
 def refresh(case: Case) -> None:
-    parts = verdicts.of_case(case.tenant_id, case.pk)
-    summary: dict[str, object] = {
+    refresh_all([case])
+
+
+def refresh_all(touched: Sequence[Case]) -> None:
+    """For cases of one tenant, in a few queries however many they are."""
+    if not touched:
+        return
+    tenant_id, ids = touched[0].tenant_id, [case.pk for case in touched]
+    parts, stories = verdicts.of_cases(tenant_id, ids), cases.heaviest_stories(tenant_id, ids)
+    listed = assets.standings(tenant_id, {p.host for its in parts.values() for p in its if p.kind == "host"})
+    changes = [(case, _summary(case, parts[case.pk], stories, listed)) for case in touched]
+    cases.save(changes)
+    refreshed_together.send(Case, cases=touched)
+    for case in touched:
+        refreshed.send(Case, case=case)
+
+
+def _summary(
+    case: Case, parts: list[Part], stories: cases.Heaviest, listed: dict[str, assets.Standing]
+) -> dict[str, Any]:
+    summary: dict[str, Any] = {
         "episode_count": len(parts),
         "alert_count": sum(part.alerts for part in parts),
     }
     if parts:
         summary |= tell(parts, case.digest_day is not None, case.get_gathers_display())
-        summary |= _by_stories(case, summary, parts)
+        summary |= _by_story(case, summary, parts, stories.get((case.pk, summary["disposition"])))
         if all(part.disposition == Disposition.DISMISS for part in parts):
             summary |= _brought_back(case, summary)
-        summary |= _by_assets(case, summary, parts)
+        summary |= _by_assets(summary, parts, listed)
     elif case.status in Case.ACTIVE:
         summary |= _emptied(case)
-    for name, value in summary.items():
-        setattr(case, name, value)
-    case.save(update_fields=[*summary, "changed_at"])
-    refreshed.send(Case, case=case)
+    return summary
 
 
-def _by_stories(case: Case, summary: Mapping[str, Any], parts: list[Part]) -> dict[str, object]:
+def _by_story(
+    case: Case, summary: Mapping[str, Any], parts: list[Part], story: cases.Told | None
+) -> dict[str, object]:
     """The reason is the heaviest story's, unless its episodes have come to stand otherwise."""
     if case.gathers:
         return {"urgency": 0}
-    story = case.stories.filter(disposition=summary["disposition"]).defer("steps").order_by("-score").first()
     if story is None:
         return {}
     told = {"reason": story.reason, "urgency": summary["urgency"] + min(story.score, 50) / 100}
     added = reading.added(story.reading) if story.reading else 0
     # A reading speaks of its own story, so it takes nothing from a case that holds more.
-    if added > 0 or (added < 0 and not case.episodes.exclude(story=story).exists()):
+    if added > 0 or (added < 0 and not case.episodes.exclude(story=story.id).exists()):
         # Its episodes quote the judgement that they were told, which a reading may have followed.
         chance = max(story.p_attack, summary["p_attack"] * (added > 0))
         urgency = summary["urgency"] - summary["p_attack"] + chance
@@ -125,10 +142,12 @@ def _by_stories(case: Case, summary: Mapping[str, Any], parts: list[Part]) -> di
     return told
 
 
-def _by_assets(case: Case, summary: Mapping[str, Any], parts: list[Part]) -> dict[str, Any]:
+def _by_assets(
+    summary: Mapping[str, Any], parts: list[Part], listed: dict[str, assets.Standing]
+) -> dict[str, Any]:
     hosts = {part.host for part in parts if part.kind == "host"}
     named = [name for name in summary["hosts"] if name in hosts]
-    return assets.ranked(case.tenant_id, named, summary["disposition"], summary["urgency"])
+    return assets.ranked(listed, named, summary["disposition"], summary["urgency"])
 
 
 def _brought_back(case: Case, summary: Mapping[str, Any]) -> dict[str, object]:

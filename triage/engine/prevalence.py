@@ -44,16 +44,17 @@ class Done(NamedTuple):
 Day = Mapping[Behaviour, Done]  # of one rule
 
 
-def by_day(rows: Iterable[Seen]) -> dict[int, Day]:
+def by_day(rows: Iterable[Seen], once: bool = True) -> dict[int, Day]:
+    """Unless `once`, an account counts once for each of its names that was seen."""
     grouped: dict[int, dict[Behaviour, list[Seen]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         grouped[row.day][row.behaviour].append(row)
-    return {day: {each: _done(seen) for each, seen in its.items()} for day, its in grouped.items()}
+    return {day: {each: _done(seen, once) for each, seen in its.items()} for day, its in grouped.items()}
 
 
-def _done(seen: list[Seen]) -> Done:
+def _done(seen: list[Seen], once: bool) -> Done:
     _, subjects, actors, days, firsts = zip(*seen, strict=True)
-    return Done(days[0], tuple(set(subjects)), tuple(set(actors) - {0}), min(firsts))
+    return Done(days[0], tuple(set(subjects)) if once else subjects, tuple(set(actors) - {0}), min(firsts))
 
 
 def _by_behaviour(days: Iterable[Day]) -> dict[Behaviour, list[Done]]:

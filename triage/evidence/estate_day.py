@@ -45,7 +45,7 @@ class EstateDay:
             if room > 0 and (rule <= 0 or rule in counted.rules):
                 if rule not in counted.of_rule:
                     rows = prevalence.of_rule(self.tenant_id, rule, counted.day, self._survivors)
-                    counted.of_rule[rule] = by_day(rows).get(counted.day, {})
+                    counted.of_rule[rule] = by_day(rows, once=rule > 0).get(counted.day, {})
                 found.append(counted.of_rule[rule])
                 room -= counted.rules.get(rule) or sum(len(done.subjects) for done in found[-1].values())
         return found

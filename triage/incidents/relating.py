@@ -26,6 +26,10 @@ def relate(case: Case) -> None:
         _join_first(case, incidents)
 
 
+def any_open(tenant_id: int) -> bool:
+    return Incident.objects.filter(tenant=tenant_id, status__in=Incident.ACTIVE).exists()
+
+
 def gather(incident: Incident) -> None:
     """Takes in what was in the queue already."""
     tenant = incident.tenant_id

@@ -1,7 +1,7 @@
 """Gives cases the criticality and the owner of their most critical asset, and ranks them by it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from triage.engine import policy
@@ -13,29 +13,24 @@ Standing = tuple[str, str]  # an asset's criticality and owner
 UNLISTED: Standing = ("", "")
 
 
-def ranked(tenant_id: int, hosts: Collection[str], disposition: str, urgency: float) -> dict[str, Any]:
-    """A case's fields, from its hosts' names, the main one first, and the urgency of its evidence."""
-    return _ranked(_standings(tenant_id, hosts), hosts, disposition, urgency)
-
-
 def rank_again(tenant_id: int) -> None:
     """After a change to the inventory. The caller holds the tenant's lock."""
     episodes = Episode.objects.filter(tenant=tenant_id, case__status__in=Case.ACTIVE, host__kind="host")
     hosts = defaultdict(list)
     for pk, name in episodes.values_list("case", "host__name").distinct():
         hosts[pk].append(name)
-    standings = _standings(tenant_id, {name for names in hosts.values() for name in names})
+    listed = standings(tenant_id, {name for names in hosts.values() for name in names})
     cases = Case.objects.filter(tenant=tenant_id, status__in=Case.ACTIVE)
     for case in cases:
         order = {name: at for at, name in enumerate(case.hosts)}
         names = sorted(hosts[case.pk], key=lambda name: order.get(name, len(order)))
         plain = case.urgency if case.plain_urgency is None else case.plain_urgency
-        fields = _ranked(standings, names, case.disposition, plain)
+        fields = ranked(listed, names, case.disposition, plain)
         if (fields["criticality"], fields["owner"]) != (case.criticality, case.owner):
             cases.filter(pk=case.pk).update(**fields)
 
 
-def _standings(tenant_id: int, hosts: Iterable[str]) -> dict[str, Standing]:
+def standings(tenant_id: int, hosts: Iterable[str]) -> dict[str, Standing]:
     """By key. A listed host bears its asset's name."""
     given, parameter = sql.texts({name.lower() for name in hosts})
     statement = f"""SELECT "key", criticality, owner FROM ({given}) AS given CROSS JOIN {Asset._meta.db_table}
@@ -43,11 +38,12 @@ def _standings(tenant_id: int, hosts: Iterable[str]) -> dict[str, Standing]:
     return {key: (level, owner) for key, level, owner in sql.rows(statement, parameter, tenant_id)}
 
 
-def _ranked(
-    standings: dict[str, Standing], hosts: Iterable[str], disposition: str, urgency: float
+def ranked(
+    listed: dict[str, Standing], hosts: Iterable[str], disposition: str, urgency: float
 ) -> dict[str, Any]:
+    """A case's fields, from its hosts' names, the main one first, and the urgency of its evidence."""
     criticality, owner = max(
-        (standings.get(name.lower(), UNLISTED) for name in hosts),
+        (listed.get(name.lower(), UNLISTED) for name in hosts),
         key=lambda standing: (policy.CRITICALITY[standing[0]], standing != UNLISTED),
         default=UNLISTED,
     )

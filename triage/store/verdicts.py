@@ -98,17 +98,24 @@ def count_finished(episode_id: int) -> None:
 
 
 def of_case(tenant_id: int, case_id: int) -> list[Part]:
-    """Read after every batch that touches the case, to which a flood may bring 100,000 episodes."""
-    statement = """SELECT e.id, r.title, h.name, e.start, e."end", e.alert_count, e.serious, e.disposition,
-        e.p_attack, e.strong, i.reason, i.gate_rule, e.heft, h.kind, s.id, coalesce(NOT s.ranked, FALSE),
+    return of_cases(tenant_id, [case_id])[case_id]
+
+
+def of_cases(tenant_id: int, cases: Sequence[int]) -> dict[int, list[Part]]:
+    """Read after every batch that touches a case, to which a flood may bring 100,000 episodes."""
+    among, wanted = sql.among(cases)
+    statement = f"""SELECT e.case_id, e.id, r.title, h.name, e.start, e."end", e.alert_count, e.serious,
+        e.disposition, e.p_attack, e.strong, i.reason, i.gate_rule, e.heft, h.kind, s.id,
+        coalesce(NOT s.ranked, FALSE),
         CAST(e.profile AS text) FROM triage_episode e
         JOIN triage_rule r ON r.id = e.rule_id JOIN triage_host h ON h.id = e.host_id
         LEFT JOIN triage_investigation i ON i.id = e.investigation_id
         LEFT JOIN triage_story s ON s.id = e.story_id AND s.repeat AND s.case_id = e.case_id
-        WHERE e.case_id = %s AND e.tenant_id + 0 = %s"""
-    parts = []
-    for *columns, text in sql.rows(statement, case_id, tenant_id):
+        WHERE e.case_id {among} AND e.tenant_id + 0 = %s"""
+    parts: dict[int, list[Part]] = {case: [] for case in cases}
+    for case, *columns, text in sql.rows(statement, wanted, tenant_id):
         profile = dictionaries.loads(text)
         columns[1] = profile.get("title") or columns[1]
-        parts.append(Part(*columns, tuple(profile.get("signals", ())), tuple(profile.get("tactics", ()))))  # type: ignore[call-arg]
+        columns += (tuple(profile.get("signals", ())), tuple(profile.get("tactics", ())))
+        parts[case].append(Part(*columns))
     return parts

@@ -1,8 +1,9 @@
 """Gives each kept story its case, and each episode its place. Callers hold the tenant's lock."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
+
+from django.db.models import F, QuerySet
 
 from aisoc.tenancy.models import Tenant
 from triage.cases import membership
@@ -16,7 +17,7 @@ from triage.engine.words import DAY
 from triage.evidence.subject import Subject
 from triage.models import Case, Episode, Membership
 from triage.models.stories import Story as StoredStory
-from triage.store import sql, stories
+from triage.store import cases, sql, stories
 from triage.stories.building import OPENED, StoryBuilder
 
 IN_DIGEST = Reason(Why.IN_DIGEST)
@@ -45,19 +46,15 @@ class Placer:
         self.digest, self.gathering = cache(self._digest), cache(self._gathering)
         self.touched = {subject.case_id for subject in subjects if subject.case_id}
         self.opened: set[int] = set()
-        self.moves: dict[int | None, dict[int, Reason]] = defaultdict(dict)
+        self.moves: dict[int, tuple[int | None, Reason]] = {}  # by episode, its new case
         self.housed = set(builder.stories.values()) - builder.changed.keys()
-        near = Case.objects.filter(
-            tenant=tenant, pk__in=self.touched | {story.case for story in builder.changed if story.case}
-        )
-        self.resolved = set(near.filter(status=Case.Status.RESOLVED).values_list("pk", flat=True))
-        self.active = set(near.filter(status__in=Case.ACTIVE).values_list("pk", flat=True))
-        plain = near.filter(status__in=Case.ACTIVE, digest_day=None, gathers="")
-        self.plain = set(plain.values_list("pk", flat=True))
-        by_analysts = Membership.objects.filter(
-            tenant=tenant, case__in=near.filter(status__in=Case.ACTIVE), by_analyst=True, left_at=None
-        )
-        self.arranged = dict(by_analysts.values_list("episode", "case"))
+        ids = self.touched | {story.case for story in builder.changed if story.case}
+        near = list(self._cases(ids).values_list("pk", "status", "digest_day", "gathers")) if ids else []
+        self.resolved = {pk for pk, status, _, _ in near if status == Case.Status.RESOLVED}
+        self.active = {pk for pk, status, _, _ in near if status in Case.ACTIVE}
+        self.plain = {pk for pk, _, day, gathers in near if pk in self.active and day is None and not gathers}
+        self.arranged = cases.arranged(tenant.pk, self.active)
+        self._opener = cache(partial(cases.opener, tenant.pk))
         # A story begun by an episode that is in the queue already takes over that case.
         heirs = [s for s in subjects if s.case_id in self.plain and s.id in builder.of and not s.story_id]
         self.inherited = {builder.of[s.id]: s.case_id for s in heirs if s.due_because not in MAY_PART}
@@ -65,6 +62,8 @@ class Placer:
 
     def _inherit_once(self, reread: Sequence[Subject]) -> None:
         """Episodes that a wrong reading or order brought together may part, and then one keeps the case."""
+        if not reread:
+            return
         housing = StoredStory.objects.filter(tenant=self.tenant, case__in={s.case_id for s in reread})
         taken: set[int | None] = set(housing.filter(repeat=False).values_list("case", flat=True))
         for subject in reread:
@@ -94,7 +93,7 @@ class Placer:
         if not (into and other) or into == other or arranged.filter(left_at=None).exists():
             return False
         membership.absorb(self.tenant, into, other, why)
-        self.moves[into] |= self.moves.pop(other, {})
+        self.moves |= {pk: (into, reason) for pk, (case, reason) in self.moves.items() if case == other}
         self.touched |= {into, other}
         for story in self.builder.changed.keys() | self.builder.stories.values():
             if story.case == other:
@@ -135,12 +134,10 @@ class Placer:
     def _outshines_its_repeats(self, story: Story) -> bool:
         """An intrusion on the first host of a rollout must not be lost among the others."""
         risen = story.disposition == "escalate" != self.builder.changed[story]
+        if not risen or story.case in self.arranged.values():
+            return False
         repeats = StoredStory.objects.filter(tenant=self.tenant, case=story.case, repeat=True)
-        return (
-            risen
-            and story.case not in self.arranged.values()
-            and repeats.exclude(disposition="escalate").exists()
-        )
+        return repeats.exclude(disposition="escalate").exists()
 
     def _repeated(self, story: Story) -> Story | None:
         for first in self.builder.queued_with(story.lead):
@@ -174,34 +171,35 @@ class Placer:
             case, why = self._open(subject.start, subject.end, subject.case_id), OPENED
         if subject.due_because == Cause.RECURRED and subject.case_id in self.resolved:
             why = Reason(Why.RECURRED, subject.case_id)
-        for moving in self.moves.values():
-            moving.pop(subject.id, None)
+        self.moves.pop(subject.id, None)
         if case != subject.case_id or case:
-            self.moves[case][subject.id] = why
+            self.moves[subject.id] = case, why
 
     def store(self) -> None:
         changed = [(story.case, bool(story.repeat), story.id) for story in self.builder.to_store]
         sql.update("triage_story", "case_id, repeat", changed)
-        for case, reasons in self.moves.items():
-            self.touched |= membership.assign(self.tenant, case, reasons) if reasons else set()
-        for touched in Case.objects.filter(tenant=self.tenant, pk__in=self.touched).order_by("pk"):
-            membership.refresh(touched)
+        if self.moves:
+            self.touched |= membership.assign_all(self.tenant.pk, self.moves)
+        touched = list(self._cases(self.touched).order_by("pk")) if self.touched else []
+        membership.refresh_all(touched)
         # A case that got no episode in the batch that opened it was never seen by anyone.
-        Case.objects.filter(tenant=self.tenant, pk__in=self.opened, memberships=None).delete()
+        if empty := self.opened - {case.pk for case in touched if case.episode_count}:
+            self._cases(empty).filter(memberships=None).delete()
+
+    def _cases(self, ids: set[int]) -> QuerySet[Case]:
+        """By id alone: given the tenant too, a planner may walk all of the tenant's cases."""
+        return Case.objects.alias(owner_id=F("tenant") + 0).filter(owner_id=self.tenant.pk, pk__in=ids)
 
     def _move_members(self, story: Story, case: int | None, why: Reason) -> None:
         for pk, _, movable in stories.members(self.tenant.pk, story.id):
-            if not movable:
-                continue
-            for moving in self.moves.values():
-                moving.pop(pk, None)
-            self.moves[case][pk] = why
+            if movable:
+                self.moves[pk] = case, why
 
     def _open(self, start: float, end: float, follows: int | None) -> int:
-        case = Case.objects.create(tenant=self.tenant, start=start, end=end, follows_id=follows)
-        self.opened.add(case.pk)
-        self.plain.add(case.pk)
-        return case.pk
+        case = self._opener()(start, end, follows)
+        self.opened.add(case)
+        self.plain.add(case)
+        return case
 
     def _gathering(self, kind: Case.Gathers) -> int:
         active = Case.objects.filter(tenant=self.tenant, gathers=kind, status__in=Case.ACTIVE)

@@ -165,6 +165,10 @@ def _alert_ids(case: Case) -> dict[str, Any]:
     return {"alerts": alerts, "more_alerts": case.alert_count > source_ids.MOST}
 
 
+def is_heard(tenant: int) -> bool:
+    return bool(_listening(tenant))
+
+
 def _listening(tenant: int) -> list[Destination]:
     return list(Destination.objects.filter(tenant=tenant, cases=True, paused=False))
 
