@@ -106,6 +106,10 @@ class Ledger:
     def head(self) -> str:
         return self.entries[-1].hash if self.entries else ""
 
+    @property
+    def last(self) -> Entry:
+        return self.entries[-1]
+
     @overload
     def append(
         self, kind: Literal["context"], role: Literal["episode"], text: str, **data: Unpack[payloads.Episode]

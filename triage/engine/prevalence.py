@@ -299,7 +299,7 @@ class OriginHistory:
         self._common: set[tuple[str, str]] = set()
         once, total = Counter[str](), Counter[str]()
         for (facet, *_, value), seen in _by_behaviour(days).items():
-            accounts = Tally(seen).subjects if seen[1:] else dict.fromkeys(seen[0].subjects, 1)
+            accounts = Counter([account for done in seen for account in done.subjects])
             for account, its_days in accounts.items():
                 self._own[account, facet][value] = its_days
             total[facet] += sum(accounts.values())

@@ -29,7 +29,8 @@ _counted: WeakValueDictionary[tuple[int, int, int], Counted] = WeakValueDictiona
 
 class EstateDay:
     def __init__(self, tenant_id: int, stamps: Stamps) -> None:
-        self.tenant_id, self.stamps = tenant_id, stamps
+        self.tenant_id = tenant_id
+        self.edition = hash(stamps)  # of whole numbers, so the same in every process
         self._days = [_counted.setdefault((tenant_id, *s), Counted(tenant_id, s[0])) for s in stamps]
         self._rules: dict[int, RuleHistory] = {}
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
@@ -12,10 +13,12 @@ from aisoc import outage
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.cases import membership
-from triage.due import make_due
+from triage.due import make_due, wake
 from triage.engine.tables import Tables
 from triage.evidence.subject import Subject, due_subjects
 from triage.investigation import attempts, tables
+from triage.investigation.ahead import shelf
+from triage.investigation.ahead.sharing import Ready
 from triage.investigation.investigator import Investigator, crashed
 from triage.investigation.publishing import publish
 from triage.models import Case, Episode
@@ -38,6 +41,7 @@ log = logging.getLogger(__name__)
 
 BATCH = 500  # small enough that other writers wait well under a second
 FAST_LANE = 25
+Examined = dict[int, bytes]
 
 
 def due(tenant: Tenant) -> QuerySet[Episode]:
@@ -50,12 +54,15 @@ def tenants_with_due_episodes() -> list[Tenant]:
     return list(Tenant.objects.filter(Exists(waiting) | Exists(rebuilding)).order_by("pk"))
 
 
-def investigate_all(tenant: Tenant, on_batch: Callable[[int], object] | None = None) -> int:
+def investigate_all(
+    tenant: Tenant, on_batch: Callable[[int], object] | None = None, ready: Ready | None = None
+) -> int:
+    """`ready` gives what helpers have examined."""
     rebuild.finish(tenant)  # against half a history, everything would be new
     total = 0
     while True:
         with lock(f"triage-{tenant.pk}"):
-            done = _attempt(tenant, history.first_due(tenant.pk, BATCH))
+            done = _attempt(tenant, history.first_due(tenant.pk, BATCH), ready)
         if not done:
             return total
         total += done
@@ -67,25 +74,28 @@ def take_turn(tenant: Tenant) -> int:
     """A worker's turn. Behind a backlog, what has just arrived does not wait for all that came before."""
     with lock(f"triage-{tenant.pk}", wait=False) as held:
         if not held:  # waiting for the other worker would keep this one from other tenants
-            return 0
+            return BATCH if shelf.is_used() and shelf.stock(tenant) else 0
         if rebuild.advance(tenant):
             return BATCH  # a full turn, so that the next follows at once
         backlog = due(tenant)[BATCH : BATCH + 1].exists()
+        if backlog and shelf.is_used():
+            wake()  # another worker can examine ahead meanwhile
         done = _attempt(tenant, history.newest_due(tenant.pk, FAST_LANE)) if backlog else 0
-        return done + _attempt(tenant, history.first_due(tenant.pk, BATCH))
+        ready = partial(shelf.take, tenant) if shelf.is_used() else None
+        return done + _attempt(tenant, history.first_due(tenant.pk, BATCH), ready)
 
 
-def _attempt(tenant: Tenant, ids: list[int]) -> int:
+def _attempt(tenant: Tenant, ids: list[int], ready: Ready | None = None) -> int:
     """If processes keep dying on these episodes, takes them singly, to find the one at fault."""
     if not ids:
         return 0
-    tally = attempts.Tally(tenant)
+    tally, examined = attempts.Tally(tenant), ready(ids) if ready else None
     for part in [ids] if tally.deaths(ids) < attempts.ALONE_AFTER else [[pk] for pk in ids]:
         deaths = tally.deaths(part)
         with tally.attempt(part), transaction.atomic():
             sql.lock_verdicts(tenant.pk)
             if deaths < attempts.MOST:
-                _judge_batch(tenant, part)
+                _judge_batch(tenant, part, examined=examined)
             else:
                 log.error("episode %s is set aside: %s processes died on it", part[0], deaths)
                 cause = f"the process that ran it died {deaths} times, perhaps for lack of memory"
@@ -113,6 +123,7 @@ def _judge_batch(
     debate: bool = True,
     counted: Tables | None = None,
     investigator: Investigator | None = None,
+    examined: Examined | None = None,
 ) -> None:
     """Runs in one transaction: if the process dies, the episodes are simply still due."""
     now = timezone.now()
@@ -123,7 +134,7 @@ def _judge_batch(
         part = parts.pop()
         try:
             with transaction.atomic():
-                _judge(tenant, due_subjects(tenant.pk, part), investigator, now, debate)
+                _judge(tenant, due_subjects(tenant.pk, part), investigator, now, debate, examined)
         except Exception as error:
             if outage.cause(error):
                 raise  # the database's trouble, not an episode's
@@ -136,11 +147,16 @@ def _judge_batch(
 
 
 def _judge(
-    tenant: Tenant, batch: list[Subject], investigator: Investigator, now: datetime, debate: bool
+    tenant: Tenant,
+    batch: list[Subject],
+    investigator: Investigator,
+    now: datetime,
+    debate: bool,
+    examined: Examined | None,
 ) -> None:
     if not batch:
         return
-    found = investigator.batch(batch, to_store=True)
+    found = investigator.batch(batch, to_store=True, ready=examined)
     sql.lock_alerts(tenant.pk)
     # One that was updated meanwhile stays due, as one that grew does: none of its alerts counts as read.
     stale = verdicts.updated({s.id: s.profile.updates for s in batch})

@@ -4,14 +4,17 @@ Live triage, backtests and replay share it.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError
 
+from aisoc import version
 from aisoc.tenancy.models import Tenant
 from triage.due import worded
 from triage.engine import gate
@@ -20,12 +23,13 @@ from triage.engine.debate import Limits
 from triage.engine.executor import Executor
 from triage.engine.investigation import Finding, conclude
 from triage.engine.ledger import Ledger
-from triage.engine.stories.step import Step
 from triage.engine.tables import Tables
 from triage.engine.words import clip
 from triage.evidence import catalogue, steps
 from triage.evidence.subject import Adviser, Subject
 from triage.investigation import context, tables
+from triage.investigation.ahead import examinations
+from triage.investigation.ahead.examinations import Examination
 from triage.store.history import Escalated
 from triage.stories import ledger_line, scales
 from triage.stories.building import StoryBuilder
@@ -33,6 +37,7 @@ from triage.stories.scales import Scales
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_release = cache(version)
 
 
 @dataclass
@@ -66,22 +71,61 @@ class Investigator:
         """What triage would make of these now."""
         return self.batch(subjects).pairs if subjects else []
 
-    def batch(self, subjects: Sequence[Subject], to_store: bool = False) -> Batch:
-        """Takes subjects that were read together, in order. To store it, hold the lock on verdicts."""
-        gathered = [_guarded(subject, lambda: self._gather(subject)) for subject in subjects]  # noqa: B023
-        stepped = [(s, g[1]) for s, g in zip(subjects, gathered, strict=True) if not isinstance(g, Finding)]
+    def batch(
+        self, subjects: Sequence[Subject], to_store: bool = False, ready: Mapping[int, bytes] | None = None
+    ) -> Batch:
+        """Takes subjects that were read together, in order. To store it, hold the lock on verdicts.
+
+        `ready` has what other processes have examined of them.
+        """
+        given = ready or {}
+        gathered = [_guarded(s, partial(self._gather, s, given.get(s.id))) for s in subjects]
+        stepped = [(s, g.step) for s, g in zip(subjects, gathered, strict=True) if not isinstance(g, Finding)]
         builder = StoryBuilder(self.scales, subjects, [step for _, step in stepped if step])
         if self.blind:
             builder.forget_verdicts()
         builder.add_batch(stepped)
         builder.finish(to_store)
         findings = [
-            found if isinstance(found, Finding) else _guarded(s, lambda: self._conclude(s, *found, builder))  # noqa: B023
+            found if isinstance(found, Finding) else _guarded(s, partial(self._conclude, s, found, builder))
             for s, found in zip(subjects, gathered, strict=True)
         ]
         return Batch(list(zip(subjects, findings, strict=True)), builder)
 
-    def _gather(self, subject: Subject) -> tuple[Controller, Step | None, gate.Decision]:
+    def examine(self, subjects: Sequence[Subject]) -> dict[int, bytes]:
+        """For another process's batch: all that can be done for each episode without its story."""
+        gathered = []
+        for subject in subjects:
+            with _left_out():
+                ledger = self._open(subject)
+                basis = examinations.basis(subject, ledger, self._rules)
+                found = self._probe(subject, ledger)
+                if basis and examinations.travels(found.step):
+                    found.basis = basis
+                    gathered.append((subject, found))
+        examined = {}
+        for subject, found in gathered:
+            with _left_out():
+                if found.controller and not (found.step and found.step.weighs):
+                    found.around = examinations.around(subject)
+                    found.finding = conclude(found.controller, self.limits, found.own)
+                examined[subject.id] = found.dumps()
+        return examined
+
+    @cached_property
+    def _rules(self) -> str:
+        """Workers may differ in their settings, or for a while in their release."""
+        return f"{_release()} {self.tables.hash} {self.budget} {self.limits}"
+
+    def _gather(self, subject: Subject, ready: bytes | None = None) -> Examination:
+        ledger = self._open(subject)
+        found = Examination.loads(ready) if ready else None
+        if found and found.basis == examinations.basis(subject, ledger, self._rules):
+            _note_escalation(subject, found.own)
+            return found
+        return self._probe(subject, ledger)
+
+    def _open(self, subject: Subject) -> Ledger:
         ledger = Ledger()
         ledger.append(
             "context",
@@ -95,30 +139,34 @@ class Investigator:
         )
         for advise in self.advisers:
             advise(subject, ledger)
-        required = tuple(
-            dict.fromkeys(name for entry in ledger for name in entry.as_context.get("requires", ()))
-        )
+        return ledger
+
+    def _probe(self, subject: Subject, ledger: Ledger) -> Examination:
         executor = Executor(catalogue.PROBES, subject, ledger)
         rule = f"rule {subject.rule_id}"
         hints = [*subject.tactics, rule] if rule in self.tables.counts.priors else subject.tactics
-        controller = Controller(executor, self.tables, Policy(self.budget, required=required), hints)
+        controller = Controller(executor, self.tables, self._policy(ledger), hints)
         controller.run()
         own = gate.decide(ledger.entries)
         _note_escalation(subject, own)
-        return controller, steps.weighed(subject, ledger, own), own
+        return Examination(steps.weighed(subject, ledger, own), own, len(ledger.entries), ledger, controller)
 
-    def _conclude(
-        self,
-        subject: Subject,
-        controller: Controller,
-        step: Step | None,
-        own: gate.Decision,
-        builder: StoryBuilder,
-    ) -> Finding:
-        if step and (story := builder.of.get(subject.id)):
-            ledger_line.tell(controller.ledger, step, story, builder.reasons.get(subject.id, ""))
-            return conclude(controller, self.limits)
-        return conclude(controller, self.limits, own)
+    def _policy(self, ledger: Ledger) -> Policy:
+        required = [name for entry in ledger.entries for name in entry.as_context.get("requires", ())]
+        return Policy(self.budget, required=tuple(dict.fromkeys(required)))
+
+    def _conclude(self, subject: Subject, found: Examination, builder: StoryBuilder) -> Finding:
+        story = builder.of.get(subject.id) if found.step else None
+        if found.finding and not story and found.around == examinations.around(subject):
+            return found.finding
+        controller = found.controller
+        if controller is None:
+            ledger = Ledger(found.ledger.entries[: found.gathered])
+            executor = Executor(catalogue.PROBES, subject, ledger)
+            controller = Controller.resume(executor, self.tables, self._policy(ledger))
+        if found.step and story:
+            ledger_line.tell(controller.ledger, found.step, story, builder.reasons.get(subject.id, ""))
+        return conclude(controller, self.limits, None if story else found.own)
 
 
 def _note_escalation(subject: Subject, decision: gate.Decision) -> None:
@@ -141,6 +189,17 @@ def _guarded(subject: Subject, work: Callable[[], T]) -> T | Finding:
     except Exception as error:
         log.exception("the investigation of episode %s crashed", subject.id)
         return crashed(ascii(error))
+
+
+@contextmanager
+def _left_out() -> Iterator[None]:
+    """The batch's own process will meet the same fault, and report it."""
+    try:
+        yield
+    except DatabaseError:
+        raise
+    except Exception:
+        log.debug("an episode could not be examined ahead", exc_info=True)
 
 
 def crashed(cause: str) -> Finding:

@@ -68,7 +68,7 @@ def _standing(subject: Subject, finding: Finding, investigation: int, builder: S
 
 
 def _debated(finding: Finding) -> bool:
-    return "authority" in finding.ledger.entries[-1].as_decision
+    return "authority" in finding.ledger.last.as_decision
 
 
 def _alarming(finding: Finding) -> bool:

@@ -18,3 +18,11 @@ class Attempts(Owned):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant"], name="one_row_of_attempts")]
+
+
+class Examined(Owned):
+    """Examinations that one worker made ahead for another. See triage.investigation.ahead."""
+
+    episodes = models.JSONField()
+    data = models.BinaryField()
+    made_at = models.DateTimeField(auto_now_add=True)

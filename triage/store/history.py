@@ -52,6 +52,13 @@ def first_due(tenant_id: int, most: int) -> list[int]:
     return [row[0] for row in sql.rows(f"{DUE} ORDER BY due_at, id LIMIT %s", tenant_id, most)]
 
 
+def due_between(tenant_id: int, first: int, last: int) -> list[sql.Row]:
+    """The episodes at these places in the backlog, each with its subject."""
+    statement = """SELECT id, host_id FROM triage_episode WHERE tenant_id = %s AND due_at IS NOT NULL
+        ORDER BY due_at, id LIMIT %s OFFSET %s"""
+    return sql.rows(statement, tenant_id, last - first, first)
+
+
 def newest_due(tenant_id: int, most: int) -> list[int]:
     """The latest to arrive, and the latest with a signal in their text."""
     latest = "ORDER BY id + 0 DESC LIMIT %s"  # "+ 0" keeps the planner on the index of due episodes

@@ -7,12 +7,13 @@ hashes. They are worked out when a ledger is read, and the audit compares the la
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import accumulate
 
 import orjson
 import zstandard
 
-from triage.engine.ledger import Ledger, link
+from triage.engine.ledger import Entry, Ledger, link
 from triage.store import sql
 
 MOST_BYTES = 1_000_000  # before compression: about 300 ledgers, which open in under a millisecond
@@ -24,7 +25,30 @@ Places = Iterable[tuple[int, int]]  # each an investigation or a judgement, and 
 log = logging.getLogger(__name__)
 
 
+class Unopened(Ledger):
+    """A finished ledger as its text. Most are stored without anyone reading more than their last entry."""
+
+    def __init__(self, text: bytes, head: str) -> None:
+        self.text, self._head, self._on_append = text, head, None
+
+    @cached_property
+    def entries(self) -> list[Entry]:  # type: ignore[override]
+        return [Entry.stored(*row) for row in entries(self.text)]
+
+    @property
+    def head(self) -> str:
+        return self._head
+
+    @property
+    def last(self) -> Entry:
+        between = BETWEEN.encode()
+        ((kind, body),) = bodies(self.text.rpartition(between)[2])
+        return Entry.stored(self.text.count(between) + 1, kind, body, self._head)
+
+
 def text_of(ledger: Ledger) -> bytes:
+    if isinstance(ledger, Unopened):
+        return ledger.text
     return BETWEEN.join([f"{entry.kind} {entry.body}" for entry in ledger]).encode()
 
 

@@ -12,6 +12,7 @@ from aisoc.tenancy.models import Tenant
 from triage.engine.words import count
 from triage.intake.outcomes import Placement
 from triage.investigation import late, model_work
+from triage.investigation.ahead import forked
 from triage.investigation.investigate import due, investigate_all
 from triage.management import files, upgrading
 from triage.management.commands import ingest
@@ -47,9 +48,9 @@ class Command(ingest.Command):
         upgrading.finish(tenant)
         if said := late.settle_files(tenant, options["settle"]).sentence():
             self.stdout.write(said)
-        with files.progress() as bar:
+        with forked.helpers(tenant) as ready, files.progress() as bar:
             task = bar.add_task("Investigating", total=due(tenant).count())
-            investigate_all(tenant, lambda done: bar.advance(task, done))
+            investigate_all(tenant, lambda done: bar.advance(task, done), ready)
         if not options["no_debate"]:
             self._debate(tenant)
         if lines:

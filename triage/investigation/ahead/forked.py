@@ -1,0 +1,87 @@
+"""A command's own helpers: a process for each spare core, which sends its examinations through a pipe."""
+
+import fcntl
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+
+from django.db import connection
+
+from aisoc.tenancy.models import Tenant
+from triage.investigation.ahead import examinations, sharing
+from triage.store import history
+
+log = logging.getLogger(__name__)
+
+MOST = 3  # more would only wait for the one that stores
+PAUSE = 0.05  # seconds
+
+
+@contextmanager
+def helpers(tenant: Tenant, number: int | None = None) -> Iterator[sharing.Ready | None]:
+    """Enter it before any thread is started, as a fork needs."""
+    if sys.platform != "linux" or connection.in_atomic_block:
+        number = 0
+    elif number is None:
+        number = min(len(os.sched_getaffinity(0)) - 1, MOST)
+    if not (number and history.due_between(tenant.pk, sharing.NEAREST, sharing.NEAREST + 1)):
+        yield None
+        return
+    connection.close()  # it must not be shared
+    forking, pipes, processes = get_context("fork"), [], []
+    for own in range(number):
+        receiving, sending = forking.Pipe(duplex=False)
+        with suppress(OSError):
+            fcntl.fcntl(sending, fcntl.F_SETPIPE_SZ, 1 << 20)
+        pipes.append(receiving)
+        parts = range(own, sharing.PARTS, number)
+        processes.append(forking.Process(target=_help, args=(tenant, parts, pipes, sending), daemon=True))
+        processes[-1].start()
+        sending.close()
+    try:
+        yield _Inbox(pipes).take
+    finally:
+        for process, pipe in zip(processes, pipes, strict=True):
+            process.kill()
+            process.join()
+            pipe.close()
+
+
+class _Inbox:
+    def __init__(self, pipes: Sequence[Connection]) -> None:
+        self._pipes = pipes
+        self._ready: dict[int, bytes] = {}
+
+    def take(self, ids: Sequence[int]) -> dict[int, bytes]:
+        for pipe in self._pipes:
+            with suppress(EOFError, OSError):  # a helper that died leaves its work to this process
+                while pipe.poll():
+                    self._ready |= examinations.unpack(pipe.recv_bytes())
+        found = {pk: self._ready.pop(pk) for pk in ids if pk in self._ready}
+        for late in list(self._ready)[: -2 * sharing.FURTHEST]:
+            del self._ready[late]
+        return found
+
+
+def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Connection) -> None:
+    for other in unused:
+        other.close()  # so that the pipe breaks if the command dies
+    command, examined = os.getppid(), set[int]()
+    try:
+        while os.getppid() == command:
+            own = [ids[: sharing.MOST] for part, ids in sharing.waiting(tenant, examined) if part in parts]
+            if not own:
+                time.sleep(PAUSE)
+                continue
+            examined.update(own[0])
+            for _, parcel in sharing.examine(tenant, own[0]):
+                pipe.send_bytes(parcel)
+    except (KeyboardInterrupt, BrokenPipeError):
+        pass
+    except Exception as error:
+        log.warning("A helper failed, so the command examines those episodes itself: %r", error)
