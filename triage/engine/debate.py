@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 from triage.engine import payloads
@@ -114,17 +115,24 @@ def record(
     round_: int,
 ) -> Entry:
     """Writes a move. Citations that resolve to nothing are set apart as invented."""
-    text, named = move.text, list(dict.fromkeys(move.cites))
-    if author == "counted":  # they cite only what is there, and quote alerts, whose brackets cite nothing
-        return ledger.append(kind, role, text, **_payload(move, payloads.turn(author, round_), named))  # type: ignore[call-overload]
-    named = list(dict.fromkeys(named + MARKER.findall(" ".join(BRACKETS.findall(text)))))
-    known = {entry.id for entry in ledger.entries} | {chunk["marker"] for chunk in ledger.citations()}
+    text, named = move.text, list(move.cites)
+    if author != "counted":  # the built-in debaters quote alerts, whose brackets are not citations
+        named += MARKER.findall(" ".join(BRACKETS.findall(text)))
+    named = list(dict.fromkeys(named))
+    known = _ids(len(ledger.entries))
+    if not known.issuperset(named):
+        known |= {chunk["marker"] for chunk in ledger.citations()}
     data = _payload(move, payloads.turn(author, round_), [marker for marker in named if marker in known])
     if invented := [marker for marker in named if marker not in known]:
         data["invented"] = invented
-    if loose := ungrounded(text, ledger):
+    if author != "counted" and (loose := ungrounded(text, ledger)):
         data["ungrounded"] = loose
     return ledger.append(kind, role, text, **data)  # type: ignore[call-overload]  # `_payload` checks it
+
+
+@lru_cache(64)
+def _ids(entries: int) -> frozenset[str]:
+    return frozenset(f"E{seq}" for seq in range(1, entries + 1))
 
 
 def _payload(

@@ -28,7 +28,7 @@ def test_something_new_is_odd_only_where_nothing_is_ever_new():
 def test_random_words_are_masked_and_common_ones_are_not():
     rows = [row for n in range(8) for row in seen(did("csc.exe", f"temp {'abcdefgh'[n] * 6} out"), [n])]
     again = standing(rows, did("csc.exe", "temp zzzzzz out"))
-    assert (again.masked.words, again.count, again.established) == ("temp * out", 8, True)
+    assert (again.masked.words, again.days, again.established) == ("temp * out", 8, True)
     assert standing(rows, did("csc.exe", "out zzzzzz")).new
 
 
