@@ -48,9 +48,10 @@ class Accounts:
             statement = f"""SELECT h.id, h.name, n.kind, n.value, n.stem
                 FROM triage_accountname n JOIN triage_host h ON h.id = n.account_id WHERE n.account_id IN (
                 SELECT account_id FROM triage_accountname WHERE tenant_id = %s AND stem IN ({given}))"""
-            for account, name, *parts in sql.rows(statement, tenant_id, values):
+            for account, name, kind, value, stem in sql.rows(statement, tenant_id, values):
                 self.shown[account] = name
-                self._note(account, [Name(*parts)])
+                self._names[account].add(Name(kind, value, stem))
+                self._by_stem[stem].add(account)
 
     def learn(self, records: Iterable[Names]) -> dict[Names, int]:
         """Each record's account, which is made if it is new. Accounts that prove to be one are merged."""

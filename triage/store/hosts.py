@@ -43,7 +43,7 @@ def _is_serial(sensor_id: str) -> bool:
     return sensor_id.partition(":")[2].isdigit()
 
 
-@lru_cache(1 << 14)
+@lru_cache(1 << 15)
 def _tidied(naming: Naming) -> tuple[Naming, frozenset[Alias]]:
     """The naming as it is stored, and the aliases that it gives."""
     sensor_id, shown, address = (part and part.strip()[:255] for part in naming)
@@ -66,6 +66,8 @@ class Hosts:
         # Read anew for each batch, since another process may have added to them in between.
         self._known: dict[int, set[Alias]] = defaultdict(set)
         self._bearers: dict[str, set[int]] = defaultdict(set)
+        self._with_name: set[int] = set()
+        self._listed: set[int] = set()
 
     def places(self, alerts: Sequence[Alert]) -> list[Place]:
         """Takes alerts in time order. An alert's own host is made if it is new; its source never is."""
@@ -75,17 +77,13 @@ class Hosts:
         tidied = {naming: _tidied(naming) for naming in dict.fromkeys(namings)}
         origins = {alert.src_ip for alert in alerts if alert.src_ip}
         devices = {alert.device.lower() for alert in alerts if alert.device}
-        self._read(
-            {
-                value
-                for naming, (_, given) in tidied.items()
-                if naming not in self.resolved
-                for _, value in given
-            }
-            | origins
-            | devices
-            | {device.partition(".")[0] for device in devices}
-        )
+        values = origins | devices | {device.partition(".")[0] for device in devices}
+        beside_names = set()
+        for naming, ((_, shown, _), given) in tidied.items():
+            if naming not in self.resolved:
+                for kind, value in given:
+                    (beside_names if shown and kind == ADDRESS else values).add(value)
+        self._read(values, beside_names)
         addresses = origins | {address for (_, _, address), _ in tidied.values() if address}
         leases = Leases(self.tenant_id, addresses, alerts[0].time)
         places: list[Place] = []
@@ -127,8 +125,7 @@ class Hosts:
         bearers = self._bearers.get(address)
         if not bearers or len(bearers) == 1:
             return min(bearers) if bearers else leases.next_holder(address)
-        nameless = [host for host in bearers if all(kind != NAME for kind, _ in self._known[host])]
-        return max(nameless, default=None) or leases.next_holder(address) or max(bearers)
+        return max(bearers - self._with_name, default=None) or leases.next_holder(address) or max(bearers)
 
     def _named(self, name: str) -> int | None:
         """The one host of that name."""
@@ -136,27 +133,50 @@ class Hosts:
         fitting = [host for host in bearers if _is_called(self._known[host], name)]
         return fitting[0] if len(fitting) == 1 else None
 
-    def _read(self, values: set[str]) -> None:
-        """Every alias of the hosts that bear one of these."""
-        self._known.clear()
-        self._bearers.clear()
+    def _read(self, values: set[str], addresses: set[str]) -> None:
+        """Every alias of the hosts that bear one of the values, and of the open ones that had an address."""
+        for kept in (self._known, self._bearers, self._with_name, self._listed):
+            kept.clear()
         if not values:
             return
-        given, wanted = sql.texts(values)
+        (given, wanted), (_, had) = sql.texts(values), sql.texts(addresses)
+        bearers = f"SELECT host_id FROM triage_hostalias a WHERE tenant_id = %s AND value IN ({given})"
+        its = "SELECT 1 FROM triage_hostalias WHERE host_id = a.host_id AND kind = %s"
         statement = f"""SELECT host_id, kind, value FROM triage_hostalias WHERE host_id IN (
-            SELECT host_id FROM triage_hostalias WHERE tenant_id = %s AND value IN ({given}))"""
-        for row in sql.rows(statement, self.tenant_id, wanted):
+            {bearers} UNION {bearers} AND (NOT EXISTS ({its}) OR EXISTS ({its} AND value LIKE %s)))"""
+        tenant = self.tenant_id
+        for row in sql.rows(statement, tenant, wanted, tenant, had, NAME, ID, f"{LISTED}%"):
             self._note(*row)
 
     def _note(self, host: int, kind: str, value: str) -> None:
         self._known[host].add((kind, value))
         self._bearers[value].add(host)
+        if kind == NAME:
+            self._with_name.add(host)
+        elif kind == ID and value.startswith(LISTED):
+            self._listed.add(host)
+
+    def _candidates(self, wanted: frozenset[Alias], named: bool) -> set[int]:
+        """Thousands may share an address. Beside a name it counts only for an open host.
+
+        That is one with no name yet, or one that the inventory lists.
+        """
+        hosts: set[int] = set()
+        for kind, value in wanted:
+            bearers = self._bearers[value]
+            if named and kind == ADDRESS:
+                bearers = bearers - self._with_name | bearers & self._listed
+            hosts |= bearers
+        return hosts
 
     def _resolve(
         self, sensor_id: str | None, shown: str | None, address: str | None, wanted: frozenset[Alias]
     ) -> int:
         name = (shown or "").lower()[:255]
-        candidates = {host: self._known[host] for _, value in wanted for host in self._bearers[value]}
+        bearers = self._bearers[sensor_id] if sensor_id else ()
+        if len(bearers) == 1 and wanted <= self._known[host := min(bearers)]:
+            return host  # as nearly always: it alone has this id, and nothing is new
+        candidates = {host: self._known[host] for host in self._candidates(wanted, bool(name))}
         fits = [(self._fit(known, sensor_id, name, address), host) for host, known in candidates.items()]
         fit, host = max(fits, default=(0, 0))
         if not fit:

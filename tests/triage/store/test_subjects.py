@@ -7,6 +7,7 @@ from tests.helpers.intrusion import alert
 from triage.intake.ingest import ingest
 from triage.models import Activity, AddressLease, Episode, Host, Posture, Signature
 from triage.store.alerts import Writer
+from triage.store.hosts import Hosts
 from triage.store.subjects import Subjects
 
 HOUR = 3600
@@ -167,6 +168,15 @@ def test_new_subjects_cost_a_few_queries_a_batch(tenant):
     found = [(names[whom.subject], names[whom.account]) for whom in about]
     assert found == [(f"pc-{n}", f"corp\\u{n}") for n in range(500)]
     assert len(queries) < 50
+
+
+def test_hosts_that_share_an_address_are_not_read_for_one_of_them(tenant, monkeypatch):
+    laptops = [alert("Rule", f"pc-{n}", n, host_ip="192.168.1.2") for n in range(100)]
+    about, read = Subjects(tenant.pk).of(laptops), set()
+    note = Hosts._note
+    monkeypatch.setattr(Hosts, "_note", lambda self, host, *alias: (read.add(host), note(self, host, *alias)))
+    assert whom(tenant, laptops[7]) == [about[7]]
+    assert read == {about[7].subject}
 
 
 def test_known_subjects_cost_a_few_queries_a_batch(tenant):
