@@ -212,6 +212,7 @@ ALIASES = {
     "triage.learning.fingerprints:VARIED": "triage.engine.policy:VARIED_SHAPES",
     "triage.learning.fingerprints:Deed": "Fingerprint",
     "triage.learning.fingerprints:Fingerprint.union(deeds)": "fingerprints",
+    "triage.learning.holds:settle": "triage.compat.learning:settle",
     "triage.learning.records:Judgement.deed": "fingerprint",
     "triage.learning.records:Record.nearest(deed)": "fingerprint",
     "triage.learning.records:Judgement.__init__()": "triage.compat.learning:new_judgement",

@@ -14,6 +14,7 @@ class TriageConfig(AppConfig):
 
         membership.refreshed_together.connect(_announce)
         resolving.decided.connect(_follow)
+        resolving.recorded.connect(_follow_rows)
         events.happened.connect(_tell)
         searching.connect(_as_triage_asks)
 
@@ -45,6 +46,13 @@ def _follow(case: Any, **_: object) -> None:
 
     following.follow(case)
     news.tell_of_verdict(case)
+
+
+def _follow_rows(case: Any, **_: object) -> None:
+    from triage.incidents import following
+
+    if case.verdict != "attack":  # its incident was kept for rows that have only now been replaced
+        following.follow(case)
 
 
 def _tell(case: Any, event: str, headline: str, text: str, **_: object) -> None:

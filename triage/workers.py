@@ -15,14 +15,15 @@ from aisoc import outage
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.ask import asking
+from triage.casework import recording
 from triage.connections import managing
 from triage.connections.notifications import outbox
 from triage.connections.response import running
 from triage.connections.sources import polling
 from triage.due import HEARTBEAT, bells, wake
 from triage.evaluation import jobs
-from triage.investigation import investigate, late, model_work
-from triage.learning import spot_checks
+from triage.investigation import investigate, late, model_work, tables
+from triage.learning import kept, spot_checks
 from triage.models import Job
 from triage.operations import retention
 from triage.reports import weekly
@@ -54,12 +55,19 @@ def step(queue: str) -> bool:
 
 
 def _investigate() -> bool:
-    tenants = investigate.tenants_with_due_episodes()
-    backlog, error = _in_turn(tenants, lambda tenant: investigate.take_turn(tenant) >= investigate.BATCH)
-    _heartbeat("triage", error)
+    recorded, failure = _in_turn(recording.tenants(), recording.take_turn)
+    tenants = [one for one in investigate.tenants_with_due_episodes() if not recording.holds_up_triage(one)]
+    backlog, error = _in_turn(tenants, _triage)
+    _heartbeat("triage", error or failure)
     if tenants:
         wake("model")
-    return backlog
+    return backlog or recorded
+
+
+def _triage(tenant: Tenant) -> bool:
+    if kept.by_rule(tenant):  # so much feedback takes too long to count under the lock
+        tables.current(tenant, timezone.now())
+    return investigate.take_turn(tenant) >= investigate.BATCH
 
 
 def _debate() -> bool:

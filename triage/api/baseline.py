@@ -4,8 +4,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from aisoc.errors import Refused
 from aisoc.tenancy.api import ApiView
-from aisoc.tenancy.checking import valid
+from aisoc.tenancy.checking import Conflict, valid
 from aisoc.tenancy.models import Role
 from triage.api import alerts
 from triage.casework import baseline, consequences
@@ -26,10 +27,10 @@ class GroupSerializer(serializers.Serializer):
     caution = serializers.CharField()
 
     def get_episodes(self, group: baseline.Group) -> int:
-        return len(group.episodes)
+        return len(group.members)
 
     def get_episode_ids(self, group: baseline.Group) -> list[str]:
-        return [str(episode.pk) for episode in group.episodes]
+        return [str(member.pk) for member in group.members]
 
 
 class BaselineSerializer(serializers.Serializer):
@@ -58,7 +59,12 @@ class Baseline(ApiView):
     def post(self, request: Request) -> Response:
         """Judges groups benign, and answers with those that were cleared."""
         data = valid(ClearingSerializer, request.data)
-        cleared = baseline.clear(self.caller, data["groups"], data["up_to"], data["reason"])
+        try:
+            cleared = baseline.clear(
+                self.caller, data["groups"], data["up_to"], data["reason"], at_once=baseline.AT_ONCE
+            )
+        except Refused as error:
+            raise Conflict(str(error)) from error
         return Response(BaselineSerializer({"up_to": data["up_to"], "groups": cleared}).data)
 
 

@@ -11,7 +11,7 @@ from aisoc.errors import Refused
 from aisoc.tenancy.api import ApiList, ApiView
 from aisoc.tenancy.checking import Conflict, Id, having, valid
 from aisoc.tenancy.models import Role
-from triage.casework import feedback
+from triage.casework import feedback, recording
 from triage.learning import memory
 from triage.models import Case, Episode, Feedback
 
@@ -60,6 +60,9 @@ class RecordedSerializer(serializers.Serializer):
     status = serializers.CharField(source="case.status", allow_null=True)
     opened_case = serializers.CharField(source="opened.pk", allow_null=True)
     notice = serializers.CharField()
+    remaining = serializers.IntegerField(
+        help_text="Episodes of a large case whose rows are not in `feedback`. A worker is writing them."
+    )
     unconfirmed = serializers.BooleanField(help_text="A prior still takes a lead or a second analyst.")
 
 
@@ -103,7 +106,8 @@ class GiveFeedback(ApiList):
                 data["verdict"], data.get("reason") or "", data.get("note") or "", data.get("about")
             )
             if data.get("case"):
-                recorded = feedback.judge_case(caller, caller.access(Case, data["case"]), opinion)
+                case = caller.access(Case, data["case"])
+                recorded = feedback.judge_case(caller, case, opinion, at_once=recording.AT_ONCE)
             else:
                 recorded = feedback.judge_episode(caller, caller.access(Episode, data["episode"]), opinion)
         except Refused as error:

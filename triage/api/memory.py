@@ -13,7 +13,7 @@ from aisoc.tenancy.checking import Conflict, valid
 from aisoc.tenancy.models import Role
 from kb.models import Statement
 from triage.api.feedback import FeedbackSerializer
-from triage.casework import consequences, feedback
+from triage.casework import consequences, feedback, recording
 from triage.learning import memory, review, statements
 from triage.models import Feedback
 
@@ -145,9 +145,10 @@ class OnePrior(ApiView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, pk: int) -> Response:
         """Withdraws every verdict behind a prior. What it closed is investigated again."""
-        feedback.retract(
-            self.caller, review.verdicts_of(self.caller.tenant, self.caller.access(Feedback, pk))
-        )
+        try:
+            feedback.retract_prior(self.caller, self.caller.access(Feedback, pk), recording.AT_ONCE)
+        except Refused as error:
+            raise Conflict(str(error)) from error
         return Response(status=204)
 
 

@@ -98,17 +98,18 @@ def tell(case: Case, most: int | None = MOST_STEPS) -> Story:
         "pk investigation_id rule_id host_id actor start end alert_count disposition strong heft p_attack"
     )
     grouped: dict[tuple[int, int], Step] = {}
-    shown, spans = {}, []
-    for row in members.order_by("start", "pk").values_list(*columns.split(), named=True):
-        shown[row.pk] = row.investigation_id
-        spans.append((row.start, row.end, row.alert_count))
-        step = grouped.setdefault((row.rule_id, row.host_id), Step(row.start, row.end))
-        step.end = max(step.end, row.end)
-        step.alerts += row.alert_count
+    shown, spans, escalate = {}, [], Disposition.ESCALATE.value
+    rows = members.order_by("start", "pk").values_list(*columns.split())
+    for pk, run, rule, host, actor, start, end, alerts, disposition, strong, heft, p_attack in rows:
+        shown[pk] = run
+        spans.append((start, end, alerts))
+        step = grouped.get((rule, host)) or grouped.setdefault((rule, host), Step(start, end))
+        step.end = max(step.end, end)
+        step.alerts += alerts
         step.episodes += 1
-        step.actors |= {row.actor} - {""}
-        escalated = row.disposition == Disposition.ESCALATE
-        step.rank = max(step.rank, (escalated, row.strong, row.heft, row.p_attack or 0, -row.pk))
+        if actor:
+            step.actors.add(actor)
+        step.rank = max(step.rank, (disposition == escalate, strong, heft, p_attack or 0, -pk))
     # Every rule gets a place before any gets a second, so a wide scan cannot crowd out a quiet step.
     ranked = sorted(grouped, key=lambda key: grouped[key].rank, reverse=True)
     firsts = {key[0]: key for key in reversed(ranked)}

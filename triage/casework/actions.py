@@ -15,10 +15,10 @@ from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role, Tenant
 from aisoc.tenancy.services import log_change
-from triage.casework import feedback, moves, resolving, verdicts
+from triage.casework import feedback, moves, recording, resolving, verdicts
 from triage.casework.feedback import Opinion
 from triage.engine.words import count
-from triage.models import Case, Feedback, Investigation, Membership
+from triage.models import Case, Episode, Feedback, Investigation, Membership
 from triage.models.casework import CaseAction
 from triage.store import sql
 
@@ -66,6 +66,7 @@ class Snapshot:
 class Outcome:
     done: int = 0
     notices: list[str] = field(default_factory=list)  # for cases that someone or something got to first
+    remaining: int = 0  # episodes whose rows a worker is still to write
 
 
 def analysts(tenant: Tenant) -> QuerySet[User]:
@@ -193,10 +194,21 @@ def _set(
     return outcome
 
 
-@transaction.atomic
-def judge(caller: Caller, cases: QuerySet[Case], opinion: Opinion, snapshot: Snapshot) -> Outcome:
-    """A verdict from the queue, on the episodes that each case had when the queue was drawn."""
-    sql.lock_tenant(caller.tenant.pk)
+def judge(
+    caller: Caller, cases: QuerySet[Case], opinion: Opinion, snapshot: Snapshot, at_once: int | None = None
+) -> Outcome:
+    """A verdict from the queue, on the episodes that each case had when the queue was drawn.
+
+    Once `at_once` episodes have their rows, a worker writes most of each further case's.
+    """
+    ever = Membership.objects.filter(tenant=caller.tenant, case__in=cases).values("episode")
+    with recording.locked(caller.tenant, Episode.objects.filter(pk__in=ever)):
+        return _judge(caller, cases, opinion, snapshot, at_once)
+
+
+def _judge(
+    caller: Caller, cases: QuerySet[Case], opinion: Opinion, snapshot: Snapshot, at_once: int | None
+) -> Outcome:
     outcome, written = Outcome(), {}
     for case in cases.filter(tenant=caller.tenant):
         then = Membership.objects.filter(
@@ -213,9 +225,11 @@ def judge(caller: Caller, cases: QuerySet[Case], opinion: Opinion, snapshot: Sna
         if said := verdicts.in_words(verdicts.to_heed(caller, case, opinion.verdict)):
             outcome.notices.append(f"Case {case.pk} was left as it is: {said}. Open it to give your verdict.")
             continue
-        recorded = feedback.judge_case(caller, case, opinion, shown)
-        written[case] = [row.pk for row in recorded.rows]
+        recorded = feedback.judge_case(caller, case, opinion, shown, at_once=at_once)
+        written[case] = {"feedback": [row.pk for row in recorded.rows], "more": bool(recorded.remaining)}
+        at_once = at_once and max(0, at_once - len(recorded.rows))
         outcome.done += 1
+        outcome.remaining += recorded.remaining
         if recorded.notice:
             outcome.notices.append(f"Case {case.pk}: {recorded.notice}")
         if recorded.opened:
@@ -229,16 +243,17 @@ def judge(caller: Caller, cases: QuerySet[Case], opinion: Opinion, snapshot: Sna
             outcome.notices.append(f"Case {case.pk} changed meanwhile, so it stays open.")
     now = timezone.now()
     for case, rows in written.items():
-        note(
-            caller, case, Kind.VERDICT, f"judged it: {opinion.verdict.replace('_', ' ')}", now, feedback=rows
-        )
+        note(caller, case, Kind.VERDICT, f"judged it: {opinion.verdict.replace('_', ' ')}", now, **rows)
     return outcome
 
 
-@transaction.atomic
-def undo(caller: Caller) -> str:
+def undo(caller: Caller, at_once: int | None = None) -> str:
     """Takes back the caller's latest verdict, assignment, change of status or regrouping, and says which."""
-    sql.lock_tenant(caller.tenant.pk)
+    with recording.locked(caller.tenant):
+        return _undo(caller, at_once)
+
+
+def _undo(caller: Caller, at_once: int | None) -> str:
     recent = timezone.now() - UNDO_WITHIN
     actions = CaseAction.objects.filter(
         tenant=caller.tenant, author=caller.name, at__gt=recent, undone_at=None
@@ -250,13 +265,13 @@ def undo(caller: Caller) -> str:
     row = given.order_by("known_at").last()
     if row and (action is None or row.known_at > action.at):
         homes = set(given.filter(known_at=row.known_at).values_list("episode__case"))
-        withdrawn = feedback.retract(caller, given.filter(known_at=row.known_at))
+        withdrawn = feedback.retract(caller, given.filter(known_at=row.known_at), at_once)
         where = f" of case {row.episode.case_id}" if row.episode.case_id and len(homes) == 1 else ""
         return f"{UNDONE[Kind.VERDICT]} {count(withdrawn, 'episode')}{where}."
     if action is None:
         raise Refused("You have done nothing in the last hour that can be undone.")
     together = list(actions.filter(at=action.at).exclude(undo={}))
-    undone = [each.case_id for each in together if _take_back(caller, each)]
+    undone = [each.case_id for each in together if _take_back(caller, each, at_once)]
     regrouped = action.kind == Kind.REGROUP
     # A regrouping has a line in each of its cases. What could not be undone is passed over from now on.
     lines = actions.filter(at=action.at)
@@ -271,9 +286,13 @@ def undo(caller: Caller) -> str:
     return f"{said} {count(kept, 'case')} had changed since." if kept else said
 
 
-def _take_back(caller: Caller, action: CaseAction) -> bool:
+def _take_back(caller: Caller, action: CaseAction, at_once: int | None) -> bool:
     if action.kind == Kind.VERDICT:
-        return bool(feedback.retract(caller, Feedback.objects.filter(pk__in=action.undo["feedback"])))
+        given = Feedback.objects.filter(tenant=caller.tenant)
+        rows = given.filter(pk__in=action.undo["feedback"])
+        if action.undo.get("more"):  # a worker wrote the rest
+            rows = given.filter(author=action.author, known_at__in=rows.values("known_at"))
+        return bool(feedback.retract(caller, rows, at_once))
     if action.kind == Kind.REGROUP:
         if not moves.take_back(action):
             return False

@@ -1,59 +1,106 @@
 """The first day's recurring noise, grouped so that a lead can clear it in bulk."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
 
-from django.db import transaction
-from django.db.models import Max
+from django.db.models import Count, Max, QuerySet, Window
+from django.db.models.functions import RowNumber
 
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role, Tenant
-from triage.casework import consequences, feedback
-from triage.due import Cause
+from triage.casework import consequences, feedback, recording
 from triage.engine.policy import AFTERMATH, RECURS
-from triage.engine.profile import Profile
 from triage.engine.shapes import key
 from triage.learning import records
-from triage.models import Case, Disposition, Episode, Feedback, Investigation
-from triage.store import profiles, sql
+from triage.models import Case, Disposition, Episode, Feedback, Host, Investigation
+from triage.store.ids import listed
+
+AT_ONCE = 100  # episodes that a request clears itself; each is investigated again
+LATEST = 200  # of a signature's episodes, those that show whether a command recurs
 
 
-@dataclass
+@dataclass(slots=True)
+class Member:
+    """What the page needs of an episode. It costs a tenth of a model instance."""
+
+    pk: int
+    tenant: int
+    investigation: int | None
+    signature: int
+    story: int | None
+    case: int | None
+    host: int
+    actor: str
+    alerts: int
+    severity: str
+    gate_rule: str | None
+    shapes: dict[str, str]
+    commands: bool
+
+    @classmethod
+    def of(cls, e: Episode) -> "Member":
+        return cls(
+            *(e.pk, e.tenant_id, e.investigation_id, e.signature_id, e.story_id, e.case_id, e.host_id),
+            *(e.actor, e.alert_count, e.severity, e.investigation.gate_rule if e.investigation else None),
+            *(e.profile.get("shapes", {}), bool(e.profile.get("commands"))),
+        )
+
+    @property
+    def doubted(self) -> bool:
+        """Held for how it behaves, such as never resting. A sensor's rating is only a caution."""
+        return self.gate_rule == "held" and self.severity != "critical"
+
+
 class Group:
-    """Episodes of one rule, and of the same commands if it has any."""
+    """Episodes of one rule, and of the same commands if it has any. The oldest is first."""
 
-    id: str
-    episodes: list[Episode] = field(default_factory=list)
+    def __init__(self, id: str, episodes: Iterable[Episode] = ()) -> None:
+        self.id, self.members = id, [Member.of(episode) for episode in episodes]
 
-    @property
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Group) and (self.id, self.members) == (other.id, other.members)
+
+    @cached_property
+    def episodes(self) -> list[Episode]:
+        return load(self.members)
+
+    @cached_property
     def first(self) -> Episode:
-        return self.episodes[0]
+        return load(self.members[:1])[0]
 
-    @property
+    @cached_property
     def hosts(self) -> list[str]:
-        return sorted({episode.host.name for episode in self.episodes})
+        ids = listed({member.host for member in self.members})
+        return sorted(set(Host.objects.filter(pk__in=ids).values_list("name", flat=True)))
 
     @property
     def actors(self) -> list[str]:
-        return sorted({episode.actor for episode in self.episodes} - {""})
+        return sorted({member.actor for member in self.members} - {""})
 
     @property
     def alerts(self) -> int:
-        return sum(episode.alert_count for episode in self.episodes)
+        return sum(member.alerts for member in self.members)
 
     @property
     def examples(self) -> list[str]:
-        shapes = {shape: shown for e in self.episodes for shape, shown in e.profile.get("shapes", {}).items()}
-        return list(shapes.values())
+        return list({shape: shown for m in self.members for shape, shown in m.shapes.items()}.values())
 
     @property
     def caution(self) -> str:
         """Why one of them was kept for more than being new, if any was."""
-        held = (
-            e.investigation for e in self.episodes if e.investigation and e.investigation.gate_rule == "held"
-        )
-        return next((investigation.reason for investigation in held), "")
+        held = next((member for member in self.members if member.gate_rule == "held"), None)
+        runs = Investigation.objects.values_list("reason", flat=True)
+        return runs.get(tenant=held.tenant, pk=held.investigation) if held else ""
+
+
+def load(members: Sequence[Member]) -> list[Episode]:
+    if not members:
+        return []
+    episodes = Episode.objects.filter(tenant=members[0].tenant, pk__in=listed(m.pk for m in members))
+    return list(episodes.select_related("rule", "host", "investigation").order_by("start", "pk"))
 
 
 def mark(tenant: Tenant) -> int:
@@ -63,8 +110,22 @@ def mark(tenant: Tenant) -> int:
 
 def groups(tenant: Tenant, up_to: int | None = None) -> list[Group]:
     """Largest first. Anything with a sign of attack, or near an escalation, is left for a person to read."""
-    episodes = Episode.objects.filter(tenant=tenant)
-    escalated = episodes.filter(disposition=Disposition.ESCALATE, case__status__in=Case.ACTIVE)
+    judged = recording.unwritten(tenant)
+    queued = _queued(tenant, up_to).exclude(pk__in=listed(judged))
+    # Clearing the rest of a group would make a prior that closes the doubted ones too.
+    offered = [group for group in _grouped(tenant, queued) if not any(m.doubted for m in group.members)]
+    local = [group for group in offered if _is_local(group)]
+    history = _commands(tenant, {member.signature for group in local for member in group.members})
+    for group in local:
+        group.members = [m for m in group.members if _recurs(m, history[m.signature])]
+    entangled = _entangled(tenant, judged.union(m.pk for group in offered for m in group.members))
+    for group in offered:
+        steps = {m.signature for m in group.members if m.story in entangled}
+        group.members = [m for m in group.members if m.signature not in steps]
+    return sorted((group for group in offered if group.members), key=lambda group: -len(group.members))
+
+
+def _queued(tenant: Tenant, up_to: int | None) -> QuerySet[Episode]:
     attacked = records.known(tenant).filter(verdict__in=records.HOSTILE).values("episode__signature")
     queued = (
         consequences.unjudged(tenant)
@@ -75,77 +136,96 @@ def groups(tenant: Tenant, up_to: int | None = None) -> list[Group]:
         .exclude(signature__in=attacked)
         .exclude(investigation__gate_rule__in=("failure", "model_raised"))
     )
-    if up_to is not None:
-        queued = queued.filter(investigation__lte=up_to)
+    return queued if up_to is None else queued.filter(investigation__lte=up_to)
+
+
+def _grouped(tenant: Tenant, queued: QuerySet[Episode]) -> Iterable[Group]:
+    escalated = Episode.objects.filter(
+        tenant=tenant, disposition=Disposition.ESCALATE, case__status__in=Case.ACTIVE
+    )
     alarms = defaultdict(list)
     for host, start, end in escalated.values_list("host", "start", "end"):
         alarms[host].append((start, end))
+    rows: QuerySet[Any, Any] = queued.values_list(
+        *("pk", "tenant", "investigation", "signature", "story", "case", "host", "actor", "alert_count"),
+        *("severity", "investigation__gate_rule", "rule", "start", "end", "profile"),
+    )
     found: dict[int, Group] = {}
-    for episode in queued.select_related("rule", "host", "investigation").order_by("start", "pk"):
-        profile = Profile(**episode.profile)
+    named = cache(key)
+    for *columns, rule, start, end, profile in rows.order_by("start", "pk").iterator():
+        member = Member(*columns, profile.get("shapes", {}), bool(profile.get("commands")))  # type: ignore[call-arg]
         near = any(
-            start <= episode.end and episode.start <= end + AFTERMATH
-            for start, end in alarms[episode.host_id]
+            since <= end and start <= until + AFTERMATH for since, until in alarms.get(member.host, ())
         )
-        if not (near or profile.signals or (profile.commands and profile.more_shapes)):
-            name = key(episode.rule_id, *(sorted(profile.shapes) if profile.commands else ()))
-            found.setdefault(name, Group(f"{name % 2**64:016x}")).episodes.append(episode)
-    # Clearing the rest of a group would make a prior that closes the doubted ones too.
-    offered = [group for group in found.values() if not any(map(_doubted, group.episodes))]
-    local = [group for group in offered if len(group.hosts) < RECURS]
-    history = _commands(tenant, {episode.signature_id for group in local for episode in group.episodes})
-    for group in local:
-        group.episodes = [e for e in group.episodes if _recurs(e, history[e.signature_id])]
-    entangled = _entangled(tenant, [episode for group in offered for episode in group.episodes])
-    for group in offered:
-        steps = {e.signature_id for e in group.episodes if e.story_id in entangled}
-        group.episodes = [e for e in group.episodes if e.signature_id not in steps]
-    return sorted((group for group in offered if group.episodes), key=lambda group: -len(group.episodes))
+        if not (near or profile.get("signals") or (member.commands and profile.get("more_shapes"))):
+            name = named(rule, *(sorted(member.shapes) if member.commands else ()))
+            if name not in found:
+                found[name] = Group(f"{name % 2**64:016x}")
+            found[name].members.append(member)
+    return found.values()
 
 
-def _doubted(episode: Episode) -> bool:
-    """Held for how it behaves, such as never resting. A sensor's rating is only a caution."""
-    held = episode.investigation is not None and episode.investigation.gate_rule == "held"
-    return held and episode.severity != "critical"
+def _is_local(group: Group) -> bool:
+    return len({member.host for member in group.members}) < RECURS
 
 
-def _entangled(tenant: Tenant, offered: list[Episode]) -> set[int | None]:
+def _entangled(tenant: Tenant, offered: set[int]) -> set[int | None]:
     """The stories with a step that is not on offer. Their routine-looking steps are evidence in a case."""
-    ids = {episode.pk for episode in offered}
     steps = consequences.unjudged(tenant).filter(story__isnull=False, case__gathers="")
-    return {story for pk, story in steps.values_list("pk", "story") if pk not in ids}
+    return {story for pk, story in steps.values_list("pk", "story") if pk not in offered}
 
 
-def _commands(tenant: Tenant, signatures: set[int]) -> dict[int, list[set[str]]]:
-    """Those of each signature's latest episodes. "+ 0" keeps SQLite on the narrower index."""
-    among, wanted = sql.among(signatures)
-    statement = f"""SELECT signature_id, CAST(profile AS text) FROM triage_episode WHERE id IN (
-        SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY signature_id ORDER BY "end" DESC) AS place
-            FROM triage_episode WHERE signature_id {among} AND tenant_id + 0 = %s) AS latest
-        WHERE place <= 200)"""
-    found = defaultdict(list)
-    for signature, profile in sql.rows(statement, wanted, tenant.pk):
-        found[signature].append(set(profiles.read(profile).shapes))
+def _commands(tenant: Tenant, signatures: set[int]) -> dict[int, Counter[frozenset[str]]]:
+    """How many of each signature's latest episodes ran each set of them."""
+    # With the tenant named here too, SQLite would leave the narrower index.
+    placed = Episode.objects.filter(signature__in=listed(signatures)).annotate(
+        place=Window(RowNumber(), partition_by="signature", order_by="-end"),
+        among=Window(Count("pk"), partition_by="signature"),
+    )
+    latest = placed.filter(place__lte=LATEST, among__gte=RECURS).values_list("pk", flat=True)
+    episodes = Episode.objects.filter(tenant=tenant, pk__in=listed(latest))
+    found: dict[int, Counter[frozenset[str]]] = defaultdict(Counter)
+    for signature, profile in episodes.values_list("signature", "profile").iterator():
+        found[signature][frozenset(profile.get("shapes", ()))] += 1
     return found
 
 
-def _recurs(episode: Episode, history: list[set[str]]) -> bool:
+def _recurs(member: Member, history: Counter[frozenset[str]]) -> bool:
     # A busy signature says nothing of one command, so count only the episodes that ran it.
-    commands = set(episode.profile.get("shapes", ())) if episode.profile.get("commands") else set()
-    return sum(commands <= ran for ran in history) >= RECURS
+    commands = set(member.shapes) if member.commands else set()
+    return sum(times for ran, times in history.items() if commands <= ran) >= RECURS
 
 
-@transaction.atomic
-def clear(caller: Caller, ids: Collection[str], up_to: int, reason: str = "", note: str = "") -> list[Group]:
-    """Judges the groups' episodes benign, which makes priors. Each group can be withdrawn on its own."""
+def clear(
+    caller: Caller,
+    ids: Collection[str],
+    up_to: int,
+    reason: str = "",
+    note: str = "",
+    at_once: int | None = None,
+) -> list[Group]:
+    """Judges the groups' episodes benign, which makes priors. Each group can be withdrawn on its own.
+
+    If they are more than `at_once`, a worker does it.
+    """
     caller.require(Role.LEAD)
-    sql.lock_tenant(caller.tenant.pk)
     opinion = feedback.Opinion(Feedback.Verdict.BENIGN, reason, note or "Cleared in the baseline.", about="")
-    chosen = [group for group in groups(caller.tenant, up_to) if group.id in ids]
-    for group in chosen:
-        feedback.judge_episodes(caller, group.episodes, opinion)
-    # A case that still holds something else stays open, and must not keep what was cleared.
-    cleared = [episode.pk for group in chosen for episode in group.episodes]
-    waiting = Episode.objects.filter(tenant=caller.tenant, pk__in=cleared, case__status__in=Case.ACTIVE)
-    consequences.close_if_explained(caller.tenant, waiting.values_list("pk", flat=True), Cause.CLEARED)
+    tenant, wanted = caller.tenant, set(ids)
+    recording.write_rows(tenant)
+    chosen = [group for group in groups(tenant, up_to) if group.id in wanted]
+    with recording.locked(tenant):
+        # The groups were read without the lock, so leave out what has been judged or has changed since.
+        read = listed(member.pk for group in chosen for member in group.members)
+        still = set(_queued(tenant, up_to).filter(pk__in=read).values_list("pk", flat=True))
+        for group in chosen:
+            group.members = [member for member in group.members if member.pk in still]
+        chosen = [group for group in chosen if group.members]
+        if at_once is None or len(still) <= at_once:
+            for group in chosen:
+                feedback.judge_episodes(caller, group.episodes, opinion)
+            consequences.carry_out(tenant, consequences.still_queued(tenant, still))
+        else:
+            for group in chosen:
+                shown = {member.pk: member.investigation for member in group.members}
+                feedback.judge_later(caller, shown, {member.case or 0 for member in group.members}, opinion)
     return chosen

@@ -1,42 +1,35 @@
 """Analysts' own verdicts: one row an episode, naming the investigation that they saw."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
-import orjson
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db import connection
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.services import log_change
 from kb.memory import CODES
-from triage.cases import membership, reopening
-from triage.casework import consequences, moves, resolving, verdicts
-from triage.casework.verdicts import CONFLICT, UNDECIDED
-from triage.due import CHANGED, Cause
+from triage.cases import membership
+from triage.casework import consequences, moves, recording, resolving, rows, verdicts
+from triage.casework.recording import Kind
+from triage.casework.rows import Shown
+from triage.casework.verdicts import CONFLICT, UNDECIDED, Coming
 from triage.engine.reasons import Reason, Why
-from triage.engine.words import listing
-from triage.learning import memory, records
-from triage.learning.fingerprints import Fingerprint
+from triage.engine.words import count, listing
+from triage.learning import kept, memory, review
 from triage.learning.precedents import Precedents
-from triage.models import (
-    Case,
-    Disposition,
-    Episode,
-    Feedback,
-    Investigation,
-    Membership,
-    Signature,
-)
-from triage.store import ledgers, sql, stories
+from triage.models import Case, Disposition, Episode, Feedback, Membership
+from triage.models.recordings import Recording
+from triage.store.ids import listed
 
-__all__ = ["Opinion", "Recorded", "judge_case", "judge_episode", "judge_episodes", "retract"]
+__all__ = ["Opinion", "Recorded", "Shown", "judge_case", "judge_episode", "judge_episodes", "retract"]
 
 Verdict = Feedback.Verdict
-Shown = Mapping[int, int | None]  # each episode on the analyst's page, with its investigation then
 MOST_NOTE = 4000
 _HARMLESS = [reason for reason, code in CODES.items() if code.side == "benign"]
 # The reasons that contradict each verdict. A scanner or a tester may be who tried and failed.
@@ -76,6 +69,12 @@ class Recorded:
     opened: Case | None = None  # holds what the verdict did not settle
     earlier: str = ""  # what someone else did to the case first
     spared: list[int] = field(default_factory=list)  # episodes of the case that keep verdicts of their own
+    remaining: int = 0  # episodes whose rows a worker is still to write
+
+    @property
+    def progress(self) -> str:
+        more = count(self.remaining, "more episode")
+        return f"It is being recorded on {more} in the background." if self.remaining else ""
 
     @property
     def notice(self) -> str:
@@ -95,7 +94,7 @@ class Recorded:
     def unconfirmed(self) -> bool:
         """Whether it still takes a lead or a second analyst to make a prior of it."""
         benign = [row for row in self.rows if row.verdict == Verdict.BENIGN]
-        if not benign:
+        if not benign or benign[0].role in verdicts.LEADS:
             return False
         said = Precedents(benign[0].tenant)
         return any(j.id == row.pk for row in benign for j in said.record(row.episode).waiting)
@@ -105,7 +104,19 @@ def standing(episodes: QuerySet[Episode] | Iterable[Episode]) -> QuerySet[Feedba
     return Feedback.objects.filter(episode__in=episodes, retired_at=None)
 
 
-@transaction.atomic
+def locked(caller: Caller, subject: Case | Episode) -> AbstractContextManager[None]:
+    """The transaction in which to judge it. A case's page may show episodes that have left it since."""
+    if not connection.in_atomic_block and getattr(subject, "episode_count", 1) <= recording.AT_ONCE:
+        kept.by_rule(caller.tenant)  # a process's first reading is too slow to do under the lock
+    if isinstance(subject, Case):
+        return recording.locked(caller.tenant, _ever_in(subject))
+    return recording.locked(caller.tenant, Episode.objects.filter(tenant=caller.tenant, pk=subject.pk))
+
+
+def _ever_in(case: Case) -> QuerySet[Episode]:
+    return Episode.objects.filter(pk__in=Membership.objects.filter(case=case).values("episode"))
+
+
 def judge_episode(
     caller: Caller,
     episode: Episode,
@@ -117,17 +128,20 @@ def judge_episode(
 
     `known_at` is for simulations, which give their verdicts at times of their own.
     """
-    sql.lock_tenant(caller.tenant.pk)
-    episode = caller.access(Episode, episode.pk)
-    case, opened = episode.case, None
-    if (case is None or case.verdict == Verdict.BENIGN) and opinion.verdict != Verdict.BENIGN:
-        opened = _queue(caller, episode, opinion.verdict)
-    recorded = Recorded(_judge(caller, [episode], opinion, shown, known_at, opened), case, opened)
-    if case:
-        case.refresh_from_db()
-    if verdicts.of_episodes(caller.tenant, [episode]).get(episode.pk) == CONFLICT:
-        recorded.earlier = _disagreement(caller, [episode], opinion)
-    return recorded
+    with locked(caller, episode):
+        episode = caller.access(Episode, episode.pk)
+        case, opened = episode.case, None
+        if (case is None or case.verdict == Verdict.BENIGN) and opinion.verdict != Verdict.BENIGN:
+            opened = _queue(caller, episode, opinion.verdict)
+        recorded = Recorded(
+            _judge(caller, [episode.pk], opinion, shown or {}, known_at, opened), case, opened
+        )
+        if case:
+            case.refresh_from_db()
+        said = verdicts.of_episodes(caller.tenant, [episode])
+        if said.get(episode.pk) == CONFLICT:
+            recorded.earlier = _disagreement(caller, said, opinion)
+        return recorded
 
 
 def _queue(caller: Caller, episode: Episode, verdict: str) -> Case:
@@ -141,16 +155,18 @@ def _queue(caller: Caller, episode: Episode, verdict: str) -> Case:
     return membership.open_case(caller.tenant, [episode], why, case)
 
 
-def _disagreement(caller: Caller, episodes: verdicts.Episodes, opinion: Opinion) -> str:
-    disputed = [pk for pk, said in verdicts.of_episodes(caller.tenant, episodes).items() if said == CONFLICT]
-    rows = verdicts.counting(caller.tenant).filter(verdicts.DECIDED, episode__in=disputed)
+def _disagreement(
+    caller: Caller, said: Mapping[int, str], opinion: Opinion, coming: Coming | None = None
+) -> str:
+    disputed = listed(pk for pk, verdict in said.items() if verdict == CONFLICT)
+    given = verdicts.counting(caller.tenant).filter(verdicts.DECIDED, episode__in=disputed)
+    others = (coming.spares(given) if coming else given).exclude(verdict=opinion.verdict)
     return (
-        f"The verdicts conflict: {verdicts.in_words(rows.exclude(verdict=opinion.verdict))}. All are kept, "
+        f"The verdicts conflict: {verdicts.in_words(others)}. All are kept, "
         "and it stays in the queue until a lead decides or one of you changes theirs."
     )
 
 
-@transaction.atomic
 def judge_episodes(
     caller: Caller,
     episodes: Iterable[Episode],
@@ -159,73 +175,126 @@ def judge_episodes(
     known_at: datetime | None = None,
 ) -> list[Feedback]:
     """One verdict on several episodes. It resolves each case in which nothing is then left to judge."""
-    sql.lock_tenant(caller.tenant.pk)
-    return _judge(caller, episodes, opinion, shown, known_at)
+    ids = [episode.pk for episode in episodes]
+    with recording.locked(caller.tenant, Episode.objects.filter(tenant=caller.tenant, pk__in=listed(ids))):
+        return _judge(caller, ids, opinion, shown or {}, known_at)
 
 
 def _judge(
     caller: Caller,
-    episodes: Iterable[Episode],
+    ids: list[int],
     opinion: Opinion,
-    shown: Shown | None,
+    shown: Shown,
     known_at: datetime | None,
     kept_open: Case | None = None,
 ) -> list[Feedback]:
-    judged = list(
-        Episode.objects.filter(tenant=caller.tenant, pk__in=[e.pk for e in episodes]).order_by("pk")
-    )
+    judged = rows.load(caller.tenant, ids)
     if not judged:
         return []
-    rows, settled = _write(caller, judged, judged[0], opinion, shown or {}, known_at)
-    target = f"episode {judged[0].pk}" + (f" and {len(judged) - 1} more" if judged[1:] else "")
-    log_change(caller, "feedback.add", target, verdict=opinion.verdict, reason=opinion.reason)
-    closing = consequences.of_verdicts(caller.tenant, rows)
-    ready = {episode.case_id for episode in judged if episode.pk in settled}
+    given = _given(caller, opinion, {episode.disposition for episode in judged}, judged[0], known_at)
+    written = rows.write(given, judged, shown)
+    _log(caller, opinion, [episode.pk for episode in judged])
+    closing = consequences.of_verdicts(caller.tenant, written)
+    unsettled = _unsettled(caller, opinion, {e.pk: e.investigation_id for e in judged}, shown)
+    ready = {episode.case_id for episode in judged if episode.pk not in unsettled}
     for case in Case.objects.filter(tenant=caller.tenant, pk__in={e.case_id or 0 for e in judged}):
         if case.status == Case.Status.RESOLVED:
             resolving.correct(case)
         elif case.pk in ready and case != kept_open:
-            said = verdicts.of_episodes(caller.tenant, case.episodes.all())
-            left = set(case.episodes.values_list("pk", flat=True)) - said.keys() - closing
-            if not left and (verdict := verdicts.together(said.values())) not in UNDECIDED:
-                resolving.close(case, verdict, caller.name, known_at)
-    consequences.of_gathered(caller.tenant, rows)
-    return rows
+            resolving.close_if_judged(case, caller.name, known_at, closing)
+    consequences.of_gathered(caller.tenant, written)
+    return written
 
 
-@transaction.atomic
+def judge_later(caller: Caller, shown: Shown, cases: Iterable[int], opinion: Opinion) -> None:
+    """As `judge_episodes`, for many in review in these cases: a worker does it. Hold the tenant's lock."""
+    given = _given(caller, opinion, {Disposition.REVIEW}, None, None)
+    given.remaining = len(shown)
+    recording.add(given, Kind.ROWS, sorted(shown.items()))
+    recording.add(given, Kind.CONCLUDE, sorted(cases))
+    _log(caller, opinion, sorted(shown))
+
+
+def _log(caller: Caller, opinion: Opinion, ids: list[int]) -> None:
+    target = f"episode {ids[0]}" + (f" and {len(ids) - 1} more" if ids[1:] else "")
+    log_change(caller, "feedback.add", target, verdict=opinion.verdict, reason=opinion.reason)
+
+
+def _unsettled(caller: Caller, opinion: Opinion, current: Shown, shown: Shown) -> set[int]:
+    """Whatever an episode has come to show, an attack stays one."""
+    return set() if opinion.verdict == Verdict.ATTACK else rows.changed(caller.tenant, current, shown)
+
+
 def judge_case(
-    caller: Caller, case: Case, opinion: Opinion, shown: Shown | None = None, known_at: datetime | None = None
+    caller: Caller,
+    case: Case,
+    opinion: Opinion,
+    shown: Shown | None = None,
+    known_at: datetime | None = None,
+    at_once: int | None = None,
 ) -> Recorded:
     """Writes a row for each episode shown, or for all of them, and resolves the case unless unsure.
 
     An episode that joined or changed since it was shown stays open, in a case that follows this one.
     One with another verdict of its own keeps that, unless all have one: then this is meant to replace them.
+    Of more than `at_once` episodes it writes the first few, and leaves the rest to a worker.
     """
-    sql.lock_tenant(caller.tenant.pk)
-    case = caller.access(Case, case.pk)
-    members = list(case.episodes.all())
-    if shown is None:
-        if case.status == Case.Status.MERGED:
+    with locked(caller, case):
+        case = caller.access(Case, case.pk)
+        if shown is None and case.status == Case.Status.MERGED:
             raise Refused(f"Case {case.pk} was merged into case {case.merged_into_id}; judge that one.")
-        judged = members
-    else:
-        ever = Episode.objects.filter(pk__in=Membership.objects.filter(case=case).values("episode"))
-        judged = [episode for episode in ever if episode.pk in shown]
-    own = verdicts.judged_otherwise(caller.tenant, judged, opinion.verdict)
-    spared = [episode for episode in judged if episode.pk in own] if len(own) < len(judged) else []
-    covered = [episode for episode in judged if not (spared and episode.pk in own)]
-    rows, settled = _write(caller, covered, case.lead, opinion, shown or {}, known_at, on_case=True)
-    settled |= {e.pk for e in spared if shown is None or shown[e.pk] == e.investigation_id}
+        return _judge_case(caller, case, opinion, shown, known_at, at_once)
+
+
+def _judge_case(
+    caller: Caller,
+    case: Case,
+    opinion: Opinion,
+    shown: Shown | None,
+    known_at: datetime | None,
+    at_once: int | None,
+) -> Recorded:
+    scope = case.episodes.all() if shown is None else _ever_in(case)
+    found: list[tuple[Any, ...]] = sorted(scope.values_list("pk", "investigation", "disposition", "case"))
+    members = set(case.episodes.values_list("pk", flat=True))
+    current = {pk: run for pk, run, _, _ in found if shown is None or pk in shown}
+    own = verdicts.judged_otherwise(caller.tenant, scope, opinion.verdict) & current.keys()
+    spared = own if len(own) < len(current) else set()
+    covered = {pk: run for pk, run in current.items() if pk not in spared}
+    settled = covered.keys() - _unsettled(caller, opinion, covered, shown or {})
+    settled |= {pk for pk in spared if shown is None or shown[pk] == current[pk]}
+    given = _given(caller, opinion, {told for pk, _, told, _ in found if pk in covered}, case.lead, known_at)
+    given.case, given.on_case = case, True
+
+    ids = list(covered)
+    first = len(ids) if at_once is None or len(ids) <= at_once else recording.FIRST
+    written, later = rows.write(given, rows.load(caller.tenant, ids[:first]), shown or {}), ids[first:]
+    given.remaining = len(later)
+    recording.add(given, Kind.ROWS, [(pk, (shown or covered)[pk]) for pk in later])
     log_change(caller, "feedback.add", f"case {case.pk}", verdict=opinion.verdict, reason=opinion.reason)
-    recorded = Recorded(rows, case, spared=sorted(episode.pk for episode in spared))
-    _conclude(caller, case, opinion, recorded, [e for e in members if e.pk not in settled], known_at)
+
+    recorded = Recorded(written, case, spared=sorted(spared), remaining=len(later))
+    coming = Coming(caller, opinion.verdict, members.intersection(later)) if later else None
+    unseen = members - settled
+    if _conclude(caller, case, opinion, recorded, unseen, coming, known_at) and unseen:
+        recorded.opened = opened = Case.objects.create(tenant=caller.tenant, start=0, end=0, follows=case)
+        membership.assign(
+            caller.tenant, opened.pk, dict.fromkeys(sorted(unseen), Reason(Why.UNSEEN, case.pk))
+        )
+        if later:
+            recording.add(given, Kind.REFRESH, [case.pk])
+        else:
+            membership.refresh(caller.access(Case, case.pk))
+        membership.refresh(opened)
     # A page may show episodes that have since gone to another case.
-    for other in Case.objects.filter(
-        tenant=caller.tenant, pk__in={e.case_id or 0 for e in covered} - {case.pk}
-    ):
-        resolving.correct(other)
-    consequences.of_verdicts(caller.tenant, rows)
+    others = {home for pk, _, _, home in found if home and pk in covered} - {case.pk}
+    if later:
+        recording.add(given, Kind.CORRECT, [case.pk, *sorted(others)])
+        recording.add(given, Kind.PLAN, [row.pk for row in written])
+    else:
+        for other in Case.objects.filter(tenant=caller.tenant, pk__in=others):
+            resolving.correct(other)
+        consequences.of_verdicts(caller.tenant, written)
     return recorded
 
 
@@ -234,129 +303,105 @@ def _conclude(
     case: Case,
     opinion: Opinion,
     recorded: Recorded,
-    unseen: list[Episode],
+    unseen: set[int],
+    coming: Coming | None,
     at: datetime | None,
-) -> None:
+) -> bool:
+    """Returns whether it resolved the case."""
     if case.status == Case.Status.MERGED:
         recorded.earlier = f"It had been merged into case {case.merged_into_id}, which stays as it is."
-        return
+        return False
     if case.verdict and case.resolved_by != caller.name:
         recorded.earlier = (
             f"{case.resolved_by} had already resolved it as {case.get_verdict_display().lower()}."
         )
-    said = verdicts.of_episodes(caller.tenant, case.episodes.all())
-    later = {episode.pk for episode in unseen}
-    verdict = verdicts.together(each for pk, each in said.items() if pk not in later or each == CONFLICT)
+    said = verdicts.of_episodes(caller.tenant, case.episodes.all(), coming)
+    verdict = verdicts.together(each for pk, each in said.items() if pk not in unseen or each == CONFLICT)
     if verdict == CONFLICT:
-        recorded.earlier = f"{recorded.earlier} {_disagreement(caller, case.episodes.all(), opinion)}".strip()
+        recorded.earlier = f"{recorded.earlier} {_disagreement(caller, said, opinion, coming)}".strip()
         resolving.reopen(case, case.status if case.status in Case.ACTIVE else Case.Status.OPEN)
     elif Verdict.UNSURE in (verdict, opinion.verdict):
         resolving.reopen(case, Case.Status.OPEN if recorded.earlier else Case.Status.ACKNOWLEDGED)
     elif verdict:
         resolving.close(case, verdict, caller.name, at)
-        if unseen:
-            why = Reason(Why.UNSEEN, case.pk)
-            recorded.opened = membership.open_case(caller.tenant, unseen, why, case)
+        return True
+    return False
 
 
-@transaction.atomic
-def retract(caller: Caller, rows: QuerySet[Feedback]) -> int:
-    """Withdraws feedback: one's own, or anyone's for a lead. What it closed comes back to the queue."""
-    sql.lock_tenant(caller.tenant.pk)
+def retract(caller: Caller, rows: QuerySet[Feedback], at_once: int | None = None) -> int:
+    """Withdraws feedback: one's own, or anyone's for a lead. What it closed comes back to the queue.
+
+    Of more than `at_once` rows, a worker does what follows.
+    """
     rows = rows.filter(tenant=caller.tenant, retired_at=None)
-    found = list(rows.select_related("episode"))
-    if not caller.is_lead and any(row.author != caller.name for row in found):
-        raise Refused("Only a lead may withdraw another analyst's verdict.")
-    episodes = Episode.objects.filter(tenant=caller.tenant, pk__in={row.episode_id for row in found})
-    before = verdicts.of_episodes(caller.tenant, episodes)
-    held_up = {row.episode.case_id for row in found if before.get(row.episode_id) in UNDECIDED}
-    rows.update(retired_at=timezone.now())
-    after = verdicts.of_episodes(caller.tenant, episodes)
-    for row in found:
-        alarmed = row.verdict != Verdict.BENIGN and not row.on_case
-        current = row.investigation_id == row.episode.investigation_id
-        if alarmed and current and after.get(row.episode_id) in (None, Verdict.BENIGN):
-            moves.drop_case_of(row.episode)
-    for case in Case.objects.filter(tenant=caller.tenant, pk__in=episodes.values("case")):
-        if case.status == Case.Status.RESOLVED or case.pk in held_up:
-            resolving.after_withdrawal(case)
-    if found:
-        consequences.of_retraction(caller.tenant, found)
-        log_change(caller, "feedback.retract", f"episode {found[0].episode_id}", rows=len(found))
-    return len(found)
+    concerned = Episode.objects.filter(tenant=caller.tenant, pk__in=rows.values("episode"))
+    with recording.locked(caller.tenant, concerned):
+        if not caller.is_lead and rows.exclude(author=caller.name).exists():
+            raise Refused("Only a lead may withdraw another analyst's verdict.")
+        found = sorted(rows.values_list("pk", "episode", "episode__case"))
+        if not found:
+            return 0
+        ids = [pk for pk, _, _ in found]
+        withdrawn = Feedback.objects.filter(tenant=caller.tenant, pk__in=listed(ids))
+        cases = _retire(caller, withdrawn, {episode: case for _, episode, case in found})
+        if at_once is None or len(ids) <= at_once:
+            for case in cases:
+                resolving.after_withdrawal(case)
+            consequences.of_retraction(caller.tenant, list(withdrawn.select_related("episode")))
+        else:
+            first, later = cases[: recording.FEW], cases[recording.FEW :]
+            for case in first:
+                resolving.reconsider(case)
+            rest = Recording(tenant=caller.tenant, author=caller.name, known_at=timezone.now())
+            recording.add(rest, Kind.REFRESH, [case.pk for case in first])
+            recording.add(rest, Kind.RECONSIDER, [case.pk for case in later])
+            recording.add(rest, Kind.PLAN, ids)
+        log_change(caller, "feedback.retract", f"episode {found[0][1]}", rows=len(ids))
+        return len(ids)
 
 
-def _write(
-    caller: Caller,
-    episodes: Sequence[Episode],
-    lead: Episode | None,
-    opinion: Opinion,
-    shown: Shown,
-    known_at: datetime | None,
-    on_case: bool = False,
-) -> tuple[list[Feedback], set[int]]:
-    """Returns the rows, and the episodes that are still as the analyst saw them."""
-    opinion = _reasoned(opinion, {episode.disposition for episode in episodes})
+def _retire(caller: Caller, withdrawn: QuerySet[Feedback], homes: Mapping[int, int | None]) -> list[Case]:
+    """Returns the cases whose verdicts may change. `homes` gives each episode's case."""
+    episodes = Episode.objects.filter(tenant=caller.tenant, pk__in=listed(homes))
+    before = verdicts.of_episodes(caller.tenant, episodes.filter(case__status__in=Case.ACTIVE))
+    held_up = {homes[pk] or 0 for pk, said in before.items() if said in UNDECIDED}
+    withdrawn.update(retired_at=timezone.now())
+    current = Q(investigation=F("episode__investigation")) | Q(
+        investigation=None, episode__investigation=None
+    )
+    alarmed = withdrawn.filter(current, on_case=False).exclude(verdict=Verdict.BENIGN)
+    if doubted := list(episodes.filter(pk__in=alarmed.values("episode"))):
+        after = verdicts.of_episodes(caller.tenant, doubted)
+        for episode in doubted:
+            if after.get(episode.pk) in (None, Verdict.BENIGN):
+                moves.drop_case_of(episode)
+    cases = Case.objects.filter(tenant=caller.tenant, pk__in=episodes.values("case")).order_by("pk")
+    return list(cases.filter(Q(status=Case.Status.RESOLVED) | Q(pk__in=listed(held_up))))
+
+
+def retract_prior(caller: Caller, row: Feedback, at_once: int | None = None) -> int:
+    """Withdraws every verdict behind the prior that this row makes."""
+    recording.write_rows(caller.tenant)
+    return retract(caller, review.verdicts_of(caller.tenant, row), at_once)
+
+
+def _given(
+    caller: Caller, opinion: Opinion, dispositions: set[str], lead: Episode | None, at: datetime | None
+) -> Recording:
+    """What every row will say. It is stored only if parts are added to it."""
+    opinion = _reasoned(opinion, dispositions)
     draft = _draft(lead, opinion) if lead else None
-    runs = Investigation.objects.filter(tenant=caller.tenant, episode__in=episodes)
-    # A model's debate and its parent count as the same view, unless it found something new.
-    roots: dict[tuple[int, int | None], int] = {
-        (episode, pk): parent or pk for episode, pk, parent in runs.values_list("episode", "pk", "parent")
-    }
-    held = Signature.objects.filter(pk__in={e.signature_id for e in episodes}, held_since__isnull=False)
-    holds = dict(held.values_list("pk", "held_since"))
-    outcomes = _outcomes(caller.tenant.pk, [e.investigation_id for e in episodes if e.investigation_id])
-    quiet = _quiet(caller, episodes)
-    rows, settled, now = [], set(), known_at or timezone.now()
-    for episode in episodes:
-        seen = shown.get(episode.pk, episode.investigation_id)
-        if (episode.pk, seen) not in roots:
-            seen = None
-        unchanged = roots.get((episode.pk, seen)) == roots.get((episode.pk, episode.investigation_id))
-        if unchanged and seen and seen != episode.investigation_id and episode.investigation:
-            unchanged = not reopening.unseen(ledgers.load(episode.investigation), runs.filter(pk=seen))
-        if unchanged or opinion.verdict == Verdict.ATTACK:
-            settled.add(episode.pk)
-        # Alerts that still wait for their investigation may hold a command that the analyst never saw.
-        unread = episode.due_because in (Cause.NEW, *CHANGED)
-        clears = opinion.verdict == Verdict.BENIGN and unchanged and not (unread and shown.get(episode.pk))
-        escalated = (
-            episode.disposition == Disposition.ESCALATE or episode.strong or episode.signature_id in holds
-        )
-        missed = opinion.verdict == Verdict.ATTACK and episode.disposition == Disposition.DISMISS
-        fingerprint = Fingerprint.of(episode, episode.pk in quiet)
-        rows.append(
-            Feedback(
-                tenant=caller.tenant,
-                episode=episode,
-                investigation_id=seen,
-                verdict=opinion.verdict,
-                reason=opinion.reason,
-                note=opinion.note,
-                author=caller.name,
-                role=caller.role,
-                user=caller.user,
-                known_at=now,
-                on_case=on_case,
-                deed=asdict(fingerprint) if clears or opinion.verdict in records.HOSTILE else {},
-                outcomes=outcomes.get(episode.investigation_id or 0, {}),
-                overrules=missed or (clears and (escalated or unread)),
-                cleared_hold=holds.get(episode.signature_id) if clears else None,
-                cleared_strong=clears and episode.strong,
-            )
-        )
-    if draft and (sources := [row for row in rows if row.deed and draft.covers(row.episode)]):
-        statement = memory.remember(caller.tenant, draft, now)
-        for row in sources:
-            row.statement = statement
-    return Feedback.objects.bulk_create(rows, batch_size=500), settled
-
-
-def _quiet(caller: Caller, episodes: Sequence[Episode]) -> set[int]:
-    """The steps that added no weight to their stories."""
-    told = stories.load(caller.tenant.pk, {episode.story_id for episode in episodes if episode.story_id})
-    weighing = {step.episode for story in told for step in story.steps}
-    return {e.pk for e in episodes if e.story_id and not e.heft and e.pk not in weighing}
+    return Recording(
+        tenant=caller.tenant,
+        verdict=opinion.verdict,
+        reason=opinion.reason,
+        note=opinion.note,
+        author=caller.name,
+        role=caller.role,
+        user=caller.user,
+        known_at=at or timezone.now(),
+        draft=asdict(draft) if draft else {},
+    )
 
 
 def _reasoned(opinion: Opinion, dispositions: set[str]) -> Opinion:
@@ -382,13 +427,3 @@ def _draft(episode: Episode, opinion: Opinion) -> memory.Draft | None:
     if opinion.about and chosen is None:
         raise Refused("That statement does not fit this reason and episode. Choose what to remember again.")
     return chosen
-
-
-def _outcomes(tenant_id: int, investigations: list[int]) -> dict[int, dict[str, str]]:
-    """Kept with the feedback, since retention may remove the ledger."""
-    found: dict[int, dict[str, str]] = {pk: {} for pk in investigations}
-    runs = Investigation.objects.filter(pk__in=investigations)
-    for pk, body in ledgers.holding(tenant_id, runs, "probe", '"outcome"'):
-        if "outcome" in (data := orjson.loads(body)):
-            found[pk].setdefault(data["probe"], data["outcome"])
-    return found

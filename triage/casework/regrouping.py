@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller
 from triage.cases import membership
-from triage.casework import moves, resolving
+from triage.casework import moves, recording, resolving
 from triage.casework.actions import Kind, note
 from triage.casework.moves import Move
 from triage.engine.reasons import Reason, Why
 from triage.engine.words import count, listing
 from triage.models import Case, Episode, Membership
-from triage.store import sql
 
 
 def mergeable(caller: Caller, ids: Sequence[int]) -> list[Case]:
@@ -29,53 +27,58 @@ def mergeable(caller: Caller, ids: Sequence[int]) -> list[Case]:
     return found
 
 
-@transaction.atomic
 def merge(caller: Caller, ids: Sequence[int]) -> Case:
     """Merges the others into the first."""
-    sql.lock_tenant(caller.tenant.pk)
-    into, *others = mergeable(caller, ids)
-    move, now = Move(into=into.pk, assignee=into.assignee_id, places=[], absorbed=[]), timezone.now()
-    for other in others:
-        moved = list(other.episodes.only("investigation", "case"))
-        move["places"] += moves.places(caller.tenant, moved)
-        move["absorbed"].append(moves.absorbed(other))
-        membership.merge(into, other, Reason(Why.MERGED, caller.name, other.pk))
-        Membership.objects.filter(case=into, episode__in=moved, left_at=None).update(by_analyst=True)
-        note(caller, other, Kind.REGROUP, f"merged it into case {into.pk}", now)
-    which = f"case{'s' * (len(others) > 1)} {listing([str(other.pk) for other in others], 20)}"
-    what = f"merge of {which} into case {into.pk}"
-    note(caller, into, Kind.REGROUP, f"merged {which} into it", now, move=move, what=what)
-    return into
+    with recording.locked(caller.tenant, Episode.objects.filter(tenant=caller.tenant, case__in=ids)):
+        into, *others = mergeable(caller, ids)
+        move, now = Move(into=into.pk, assignee=into.assignee_id, places=[], absorbed=[]), timezone.now()
+        for other in others:
+            moved = list(other.episodes.only("investigation", "case"))
+            move["places"] += moves.places(caller.tenant, moved)
+            move["absorbed"].append(moves.absorbed(other))
+            membership.merge(into, other, Reason(Why.MERGED, caller.name, other.pk))
+            Membership.objects.filter(case=into, episode__in=moved, left_at=None).update(by_analyst=True)
+            note(caller, other, Kind.REGROUP, f"merged it into case {into.pk}", now)
+        which = f"case{'s' * (len(others) > 1)} {listing([str(other.pk) for other in others], 20)}"
+        what = f"merge of {which} into case {into.pk}"
+        note(caller, into, Kind.REGROUP, f"merged {which} into it", now, move=move, what=what)
+        return into
 
 
-@transaction.atomic
 def split(caller: Caller, case: Case, episodes: QuerySet[Episode], why: str = "") -> Case:
     """`why` becomes the new case's first comment."""
-    sql.lock_tenant(caller.tenant.pk)
-    leaving = list(episodes.filter(tenant=caller.tenant, case=case))
-    if not 0 < len(leaving) < case.episodes.count():
-        raise Refused(f"Choose some of the episodes of case {case.pk}, but not all.")
-    now, reason = timezone.now(), Reason(Why.SPLIT, caller.name, case.pk)
-    opened, move = _open(caller, leaving, reason, why)
-    note(caller, case, Kind.REGROUP, f"split {count(len(leaving), 'episode')} off into case {opened.pk}", now)
-    what = f"split of case {case.pk}"
-    note(caller, opened, Kind.REGROUP, f"split it from case {case.pk}", now, move=move, what=what)
-    return opened
+    with recording.locked(caller.tenant, case.episodes.all()):
+        leaving = list(episodes.filter(tenant=caller.tenant, case=case))
+        if not 0 < len(leaving) < case.episodes.count():
+            raise Refused(f"Choose some of the episodes of case {case.pk}, but not all.")
+        now, reason = timezone.now(), Reason(Why.SPLIT, caller.name, case.pk)
+        opened, move = _open(caller, leaving, reason, why)
+        note(
+            caller,
+            case,
+            Kind.REGROUP,
+            f"split {count(len(leaving), 'episode')} off into case {opened.pk}",
+            now,
+        )
+        what = f"split of case {case.pk}"
+        note(caller, opened, Kind.REGROUP, f"split it from case {case.pk}", now, move=move, what=what)
+        return opened
 
 
-@transaction.atomic
 def reopen(caller: Caller, episodes: QuerySet[Episode], why: str = "") -> Case:
     """Puts dismissed or resolved episodes in a new case. Their investigations stay as they were."""
-    sql.lock_tenant(caller.tenant.pk)
-    closed = (
-        episodes.filter(tenant=caller.tenant).exclude(case__status__in=Case.ACTIVE).exclude(disposition="")
-    )
-    if not (found := list(closed)):
-        raise Refused("Nothing was reopened: those episodes are in the queue already, or on their way.")
-    now, which = timezone.now(), count(len(found), "episode")
-    opened, move = _open(caller, found, Reason(Why.REOPENED, caller.name), why)
-    note(caller, opened, Kind.REGROUP, f"reopened {which}", now, move=move, what=f"reopening of {which}")
-    return opened
+    with recording.locked(caller.tenant, episodes):
+        closed = (
+            episodes.filter(tenant=caller.tenant)
+            .exclude(case__status__in=Case.ACTIVE)
+            .exclude(disposition="")
+        )
+        if not (found := list(closed)):
+            raise Refused("Nothing was reopened: those episodes are in the queue already, or on their way.")
+        now, which = timezone.now(), count(len(found), "episode")
+        opened, move = _open(caller, found, Reason(Why.REOPENED, caller.name), why)
+        note(caller, opened, Kind.REGROUP, f"reopened {which}", now, move=move, what=f"reopening of {which}")
+        return opened
 
 
 def _open(caller: Caller, episodes: list[Episode], reason: Reason, why: str) -> tuple[Case, Move]:

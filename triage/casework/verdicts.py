@@ -1,8 +1,8 @@
 """What several people's verdicts come to, on one episode and on a case."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
@@ -10,6 +10,7 @@ from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role, Tenant
 from triage.engine.words import count, listing
 from triage.models import Case, Episode, Feedback
+from triage.store.ids import listed
 
 Verdict = Feedback.Verdict
 Episodes = QuerySet[Episode] | Iterable[Episode]
@@ -26,6 +27,23 @@ GRAVER: dict[str, tuple[str, ...]] = {
 }
 
 
+class Coming(NamedTuple):
+    """A verdict whose rows on these episodes are yet to be written."""
+
+    caller: Caller
+    verdict: str
+    episodes: Collection[int]
+
+    def spares(self, rows: QuerySet[Feedback]) -> QuerySet[Feedback]:
+        """Those of the counting rows that will still count."""
+        replaced = Q(episode__in=listed(self.episodes))
+        if self.verdict == Verdict.UNSURE:
+            replaced &= Q(author=self.caller.name)
+        elif not self.caller.is_lead:
+            replaced &= Q(author=self.caller.name) | ~DECIDED
+        return rows.exclude(replaced)
+
+
 def counting(tenant: Tenant) -> QuerySet[Feedback]:
     """Each person's last word on an episode, unless a lead has decided since. Any decision answers Unsure."""
     standing = Feedback.objects.filter(retired_at=None)
@@ -34,16 +52,22 @@ def counting(tenant: Tenant) -> QuerySet[Feedback]:
     return standing.filter(~Exists(replaced), DECIDED | ~Exists(later.filter(DECIDED)), tenant=tenant)
 
 
-def of_episodes(tenant: Tenant, episodes: Episodes) -> dict[int, str]:
+def of_episodes(tenant: Tenant, episodes: Episodes, coming: Coming | None = None) -> dict[int, str]:
     """A verdict or `CONFLICT`, for those that anyone has judged."""
+    rows = counting(tenant).filter(episode__in=episodes)
     said = defaultdict(set)
-    for episode, verdict in counting(tenant).filter(episode__in=episodes).values_list("episode", "verdict"):
+    for episode, verdict in (coming.spares(rows) if coming else rows).values_list("episode", "verdict"):
         said[episode].add(verdict)
-    return {pk: CONFLICT if len(all_ - {Verdict.UNSURE}) > 1 else together(all_) for pk, all_ in said.items()}
+    found = dict.fromkeys(coming.episodes, coming.verdict) if coming else {}
+    for pk, all_ in said.items():
+        if pk in found:
+            all_.add(found[pk])
+        found[pk] = CONFLICT if len(all_ - {Verdict.UNSURE}) > 1 else together(all_)
+    return found
 
 
 def together(verdicts: Iterable[str]) -> str:
-    return min(verdicts, key=ORDER.index, default="")
+    return min(set(verdicts), key=ORDER.index, default="")
 
 
 def coming_to(rows: QuerySet[Feedback], verdict: str) -> QuerySet[Any, Any]:
@@ -67,8 +91,9 @@ def cases_in_conflict(tenant: Tenant) -> set[int]:
 
 def judged_otherwise(tenant: Tenant, episodes: Episodes, verdict: str) -> set[int]:
     """Those with a decision of their own that differs from this verdict on their case."""
-    said = set(counting(tenant).filter(DECIDED, episode__in=episodes).values_list("episode", "verdict"))
     own = Feedback.objects.filter(tenant=tenant, episode__in=episodes, on_case=False, retired_at=None)
+    rows = counting(tenant).filter(DECIDED, episode__in=own.values("episode"))
+    said = set(rows.values_list("episode", "verdict"))
     return {pk for pk, _ in said & set(own.values_list("episode", "verdict")) if (pk, verdict) not in said}
 
 

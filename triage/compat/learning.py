@@ -1,6 +1,6 @@
 """Priors, alarms and skills, with the arguments of 0.1.0."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from aisoc.tenancy.models import Tenant
@@ -8,12 +8,13 @@ from kb.skills.definition import Match
 from triage.engine.ledger import Ledger
 from triage.engine.profile import Profile
 from triage.evidence.subject import Subject
+from triage.learning import holds
 from triage.learning.alarms import Alarm, Alarms
 from triage.learning.fingerprints import Fingerprint
 from triage.learning.precedents import Precedents
 from triage.learning.records import Judgement, Record
 from triage.learning.skills.matches import fits_any_host
-from triage.models import Disposition, Signature
+from triage.models import Disposition, Feedback, Signature
 
 
 def new_judgement(
@@ -48,6 +49,10 @@ def of_signatures(
     return {pk: said.of_rule(rules[pk]).record(pk) if pk in rules else Record([]) for pk in wanted}
 
 
+def settle(tenant: Tenant, said: Precedents, changed: Sequence[Feedback]) -> None:
+    holds.renew(tenant, said, holds.touched(tenant, said, changed))
+
+
 def fresh(self: Alarms) -> dict[int, Alarm]:
     return vars(self).setdefault("_fresh", {})
 
@@ -65,7 +70,9 @@ def watch(self: Alarms, subject: Subject, ledger: Ledger) -> None:
         if finished.entries and finished.entries[-1].data.get("disposition") == Disposition.ESCALATE:
             raised[s.id] = Alarm(s.id, s.host_id, s.actor, s.start, s.end, s.alerts)
     raised.pop(subject.id, None)
-    vars(self).update(_last=(subject, ledger), stored=[*raised.values(), *stored])
+    vars(self).update(_last=(subject, ledger), raised=[*raised.values(), *stored])
+    vars(self).pop("by_place", None)
+    self.stands |= dict.fromkeys(raised, True)
 
 
 def fits(match: Match, title: str, host: str, actor: str, profile: Profile) -> bool:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from aisoc.tenancy.models import Tenant
 from triage.engine.tables import Tables
 from triage.engine.words import DAY
-from triage.learning import counts, records
+from triage.learning import counts, kept, records
 from triage.models import Feedback, TableVersion
 
 SHIPPED = files("triage.evidence") / "tables.json"
@@ -46,7 +46,10 @@ def with_feedback(tables: Tables, tenant: Tenant, knowledge_as_of: datetime) -> 
     version = (tables.hash, tenant.created_at, *summary.values())
     found = _latest.get(tenant.pk)
     if found is None or found[0] != version:
-        found = _latest[tenant.pk] = version, counts.added(tables, rows)
+        found = _latest[tenant.pk] = (
+            version,
+            counts.added(tables, rows, kept.by_rule(tenant, knowledge_as_of)),
+        )
     return found[1]
 
 

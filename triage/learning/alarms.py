@@ -1,7 +1,9 @@
 """Where something is going on, so that what was benign on a quiet day is not taken on trust."""
 
+from collections import defaultdict
 from datetime import datetime
 from functools import cached_property
+from heapq import merge
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -13,6 +15,8 @@ from triage.evidence.subject import Subject
 from triage.learning import records
 from triage.learning.precedents import Precedents
 from triage.models import Case, Disposition, Episode
+
+FLOOD = None  # the place of an alarm that bears on every host
 
 
 class Alarm(NamedTuple):
@@ -34,42 +38,54 @@ class Alarm(NamedTuple):
 class Alarms:
     def __init__(self, tenant: Tenant, as_of: datetime, said: Precedents | None = None) -> None:
         self.tenant, self.as_of, self.said = tenant, as_of, said or Precedents(tenant, as_of)
+        self.stands: dict[int, bool] = {}  # by episode, once it has been asked
 
     def over(self, subject: Subject) -> Alarm | None:
-        for alarm in self.stored:
-            if alarm.episode == subject.id or alarm.start > subject.as_of:
-                continue
-            here = alarm.host == subject.host_id
-            if here and alarm.open:
+        places = (subject.host_id, subject.actor, FLOOD)
+        for _, alarm in merge(*(self.by_place.get(place, ()) for place in places)):
+            if alarm.episode != subject.id and _bears(alarm, subject) and self._stands(alarm):
                 return alarm
-            # What is common on its host goes on during an attack too, and is no part of it.
-            if subject.start <= alarm.end + AFTERMATH and subject.rare:
-                same_actor = alarm.actor and alarm.actor == subject.actor and alarm.actor not in EVERYWHERE
-                in_flood = (
-                    alarm.open and alarm.alerts >= FLOOD_ALERTS and subject.start <= alarm.end + AFTER_A_FLOOD
-                )
-                if here or same_actor or in_flood:
-                    return alarm
         return None
 
-    @cached_property
+    @property
     def stored(self) -> list[Alarm]:
+        return [alarm for alarm in self.raised if self._stands(alarm)]
+
+    @cached_property
+    def raised(self) -> list[Alarm]:
+        """With those that a prior has since cleared."""
         tenant, as_of = self.tenant, self.as_of
         unresolved = Case.objects.filter(Q(status__in=Case.ACTIVE) | Q(resolved_at__gt=as_of), tenant=tenant)
         escalated = Episode.objects.filter(
             tenant=tenant, disposition=Disposition.ESCALATE, case__in=unresolved
         ).exclude(story__isnull=False, heft=0, strong=False)  # a quiet step is escalated only for the others
-        escalated = escalated.select_related("investigation")
         attacks = records.known(tenant, as_of).filter(
             verdict=records.Verdict.ATTACK, known_at__gt=as_of - records.LIFE
         )
-        found = dict.fromkeys(Episode.objects.filter(tenant=tenant, pk__in=attacks.values("episode")), False)
-        found |= dict.fromkeys(escalated, True)
-        return [
-            Alarm(e.pk, e.host_id, e.actor, e.start, e.end, e.alert_count, is_open)
-            for e, is_open in found.items()
-            if not self._cleared(e)
-        ]
+        confirmed = Episode.objects.filter(tenant=tenant, pk__in=attacks.values("episode"))
+        columns = ("pk", "host", "actor", "start", "end", "alert_count")
+        found = dict.fromkeys(confirmed.values_list(*columns), False)
+        found |= dict.fromkeys(escalated.values_list(*columns), True)
+        return [Alarm(*row, is_open) for row, is_open in found.items()]  # type: ignore[call-arg]
+
+    @cached_property
+    def by_place(self) -> dict[int | str | None, list[tuple[int, Alarm]]]:
+        """By host, by actor and under `FLOOD`, each with its place in `raised`."""
+        found: dict[int | str | None, list[tuple[int, Alarm]]] = defaultdict(list)
+        for placed in enumerate(self.raised):
+            alarm = placed[1]
+            found[alarm.host].append(placed)
+            if alarm.actor and alarm.actor not in EVERYWHERE:
+                found[alarm.actor].append(placed)
+            if alarm.open and alarm.alerts >= FLOOD_ALERTS:
+                found[FLOOD].append(placed)
+        return found
+
+    def _stands(self, alarm: Alarm) -> bool:
+        if alarm.episode not in self.stands:
+            episodes = Episode.objects.filter(tenant=self.tenant).select_related("investigation")
+            self.stands[alarm.episode] = not self._cleared(episodes.get(pk=alarm.episode))
+        return self.stands[alarm.episode]
 
     def _cleared(self, episode: Episode) -> bool:
         """Or two waiting repeats of a cleared escalation would each keep the other open."""
@@ -78,3 +94,17 @@ class Alarms:
             # Escalated in spite of that prior, so on evidence of its own.
             return episode.investigation.knowledge_as_of < prior.judgement.known_at
         return prior is not None
+
+
+def _bears(alarm: Alarm, subject: Subject) -> bool:
+    if alarm.start > subject.as_of:
+        return False
+    here = alarm.host == subject.host_id
+    if here and alarm.open:
+        return True
+    # What is common on its host goes on during an attack too, and is no part of it.
+    if subject.start > alarm.end + AFTERMATH or not subject.rare:
+        return False
+    same_actor = alarm.actor and alarm.actor == subject.actor and alarm.actor not in EVERYWHERE
+    in_flood = alarm.open and alarm.alerts >= FLOOD_ALERTS and subject.start <= alarm.end + AFTER_A_FLOOD
+    return bool(here or same_actor or in_flood)

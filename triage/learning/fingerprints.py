@@ -1,7 +1,8 @@
 """What an episode did, in just enough detail to tell whether another one repeats it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 
 from triage.engine.behaviour import Behaviour, source_of
 from triage.engine.policy import FAR_LARGER, SMALL_BURST, VARIED_SHAPES
@@ -79,6 +80,11 @@ class Fingerprint:
         )
 
     @property
+    def gist(self) -> str:
+        """The same for two that differ only in when they began."""
+        return repr(_BUT_START(self))
+
+    @property
     def addresses(self) -> set[str]:
         return {origin[8:] for origin in self.origins or () if origin.startswith("address ")}
 
@@ -140,6 +146,9 @@ class Fingerprint:
         if self.acts and cleared.acts is not None and not set(self.acts) <= set(cleared.acts):
             return "the operation, the program or its parent is different"
         return ""
+
+
+_BUT_START = attrgetter(*(each.name for each in fields(Fingerprint) if each.name != "start"))
 
 
 def _act(done: Behaviour) -> str:

@@ -1,23 +1,33 @@
 """A strong escalation holds its signature until a confirmed benign verdict clears it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from triage.evidence.subject import Subject
 from triage.learning.precedents import Precedents
 from triage.models import Disposition, Episode, Feedback, Signature
+from triage.store.ids import listed
 
 
-def settle(tenant: Tenant, said: Precedents, changed: Sequence[Feedback]) -> None:
-    """Lifts or puts back the holds of these verdicts' signatures, and of those judged for doing the same."""
+def touched(tenant: Tenant, said: Precedents, changed: Sequence[Feedback]) -> set[int]:
+    """Where these verdicts may move a hold: their signatures, and those judged for doing the same."""
     signatures = {row.episode.signature_id for row in changed} | {j.signature for j in said.alike(changed)}
-    ever = Feedback.objects.filter(tenant=tenant, episode__signature__in=signatures)
+    return set(_clearing(tenant, signatures).values_list("episode__signature", flat=True))
+
+
+def _clearing(tenant: Tenant, signatures: Iterable[int]) -> QuerySet[Feedback]:
+    ever = Feedback.objects.filter(tenant=tenant, episode__signature__in=listed(signatures))
+    return ever.filter(Q(cleared_strong=True) | Q(cleared_hold__isnull=False))
+
+
+def renew(tenant: Tenant, said: Precedents, signatures: Iterable[int]) -> None:
+    """Lifts their holds or puts them back, by the verdicts that stand."""
     clearing = defaultdict(list)
-    for row in ever.filter(Q(cleared_strong=True) | Q(cleared_hold__isnull=False)).select_related("episode"):
+    for row in _clearing(tenant, signatures).select_related("episode"):
         clearing[row.episode.signature_id].append(row)
     now = timezone.now()
     for signature, rows in clearing.items():

@@ -89,7 +89,7 @@ class Offer:
 
 def foresee(caller: Caller, draft: Draft) -> Offer:
     tenant, now = caller.tenant, timezone.now()
-    found = [r for r in statements.recall(tenant, draft.existing(tenant), now) if not _lapsed(r)]
+    found = [r for r in statements.in_brief(tenant, draft.existing(tenant), now) if not _lapsed(r)]
     remembered = found[0] if found else Remembered(Statement(tenant=tenant, **vars(draft)), now)
     remembered.concurring[caller.name] = now
     touched = statements.touched(tenant, draft.scope, draft.value)
@@ -98,7 +98,7 @@ def foresee(caller: Caller, draft: Draft) -> Offer:
 
 
 def remember(tenant: Tenant, draft: Draft, known_at: datetime) -> Statement:
-    for remembered in statements.recall(tenant, draft.existing(tenant), known_at):
+    for remembered in statements.as_edited(tenant, draft.existing(tenant), known_at).values():
         if not _lapsed(remembered):
             return remembered.statement
         draft.existing(tenant).update(retired_at=known_at)

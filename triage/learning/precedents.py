@@ -1,8 +1,7 @@
-"""What people have said under each rule, across the estate: a verdict bears on its behaviour everywhere."""
+"""What people have said in a tenant, rule by rule."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cache, cached_property
 
@@ -10,9 +9,10 @@ from django.db.models import QuerySet
 
 from aisoc.tenancy.models import Tenant
 from triage.evidence.subject import Subject
-from triage.learning import records
+from triage.learning import kept, records
 from triage.learning.fingerprints import Fingerprint
-from triage.learning.records import HOSTILE, Judgement, Prior, Record
+from triage.learning.records import Judgement, Prior, Record
+from triage.learning.under_rule import UnderRule
 from triage.models import Episode, Feedback
 
 
@@ -20,8 +20,25 @@ class Precedents:
     """Reads a rule's feedback when it is first asked about, and works out only what is asked."""
 
     def __init__(self, tenant: Tenant, as_of: datetime | None = None) -> None:
-        rows = records.known(tenant, as_of)
-        self.of_rule = cache(lambda rule: UnderRule(records.read(rows.filter(episode__rule=rule))))
+        self._tenant, self._as_of, self._rows = tenant, as_of, records.known(tenant, as_of)
+        self.of_rule = cache(self._of_rule)
+
+    @cached_property
+    def _kept(self) -> dict[int, UnderRule] | None:
+        return kept.by_rule(self._tenant, self._as_of)
+
+    def _of_rule(self, rule: int) -> UnderRule:
+        if self._kept is None:
+            return UnderRule(records.read(self._rows.filter(episode__rule=rule)))
+        return self._kept.get(rule) or UnderRule([])
+
+    def judged_since(self, since: datetime) -> dict[int, int]:
+        """The signatures, each with its rule."""
+        if self._kept is None:
+            live = self._rows.filter(known_at__gt=since)
+            return dict(live.values_list("episode__signature", "episode__rule").distinct())
+        said = (judgement for rule in self._kept.values() for judgement in rule.judgements)
+        return {j.signature: j.rule for j in said if j.known_at > since}
 
     def record(self, episode: Episode | Subject) -> Record:
         return self.of_rule(episode.rule_id).record(episode.signature_id)
@@ -52,132 +69,8 @@ def load(rows: QuerySet[Feedback]) -> dict[int, Record]:
     by_rule = defaultdict(list)
     for judgement in records.read(rows):
         by_rule[judgement.rule].append(judgement)
-    rules = map(UnderRule, by_rule.values())
+    return by_signature(map(UnderRule, by_rule.values()))
+
+
+def by_signature(rules: Iterable[UnderRule]) -> dict[int, Record]:
     return {signature: rule.record(signature) for rule in rules for signature in rule.by_signature}
-
-
-class UnderRule:
-    """One rule's judgements, oldest first."""
-
-    def __init__(self, judgements: list[Judgement]) -> None:
-        self.judgements = judgements
-        self.by_signature: dict[int, list[Judgement]] = defaultdict(list)
-        self._by_behaviour: dict[int, list[Judgement]] = defaultdict(list)  # the benign that spread
-        for judgement in judgements:
-            self.by_signature[judgement.signature].append(judgement)
-            for behaviour in judgement.fingerprint.behaviours if judgement.spreads else ():
-                self._by_behaviour[behaviour].append(judgement)
-        self.record = cache(self._record)
-        self._priors, self._authors = cache(self._priors_of), cache(self._by_author)
-
-    def alike(self, fingerprints: Sequence[Fingerprint]) -> list[Judgement]:
-        found = {
-            j for b in {b for d in fingerprints for b in d.behaviours} for j in self._by_behaviour.get(b, ())
-        }
-        if shapes := {
-            shape for fingerprint in fingerprints if _vague(fingerprint) for shape in fingerprint.shapes
-        }:
-            found |= {j for j in self.judgements if j.spreads and not shapes.isdisjoint(j.fingerprint.shapes)}
-        return sorted(found, key=lambda judgement: judgement.id)
-
-    def nearest(
-        self, episode: Episode | Subject, fingerprint: Fingerprint, as_of: datetime, confirmed: bool = False
-    ) -> tuple[Prior | None, str]:
-        """As `Record.nearest`. The signature's own prior goes before one from elsewhere."""
-        own, why_not = self.record(episode.signature_id).nearest(fingerprint, as_of, confirmed)
-        if own and not why_not:
-            return own, ""
-        other, why_not_other = self._elsewhere(episode, fingerprint, as_of, confirmed)
-        return (other, why_not_other) if other and not (own and why_not_other) else (own, why_not)
-
-    def attack_on(self, fingerprint: Fingerprint, as_of: datetime) -> Judgement | None:
-        """The latest hostile verdict, anywhere, that stands against something in the fingerprint."""
-        live = (attack for attack in reversed(self._attacks) if attack.expires_at > as_of)
-        return next((attack for attack in live if _shares(attack.fingerprint, fingerprint)), None)
-
-    def _elsewhere(
-        self, episode: Episode | Subject, fingerprint: Fingerprint, as_of: datetime, confirmed: bool
-    ) -> tuple[Prior | None, str]:
-        alike = [
-            prior
-            for behaviour in fingerprint.behaviours
-            for prior in self._priors(behaviour)
-            if prior.judgement.expires_at > as_of
-            and (prior.confirmed_by or not confirmed)
-            and prior.judgement.reaches(episode.actor)
-        ]
-        if not alike:
-            return None, ""
-        covering = next(
-            (p for p in reversed(alike) if not fingerprint.beyond_elsewhere(p.judgement.fingerprint)), None
-        )
-        # Where it takes several priors, the least trusted one speaks for them.
-        prior = covering or min(reversed(alike), key=lambda prior: bool(prior.confirmed_by))
-        if attack := self.attack_on(fingerprint, as_of):
-            return prior, f"{attack.author} found the same in an attack (episode {attack.episode})"
-        return prior, "" if covering else fingerprint.beyond_elsewhere(
-            Fingerprint.union([p.judgement.fingerprint for p in alike])
-        )
-
-    def _priors_of(self, behaviour: int) -> list[Prior]:
-        """Of those that clear just the same, as a rollout's hundreds do, only the latest."""
-        latest: dict[object, Prior] = {}
-        for judgement in self._by_behaviour.get(behaviour, ()):
-            if prior := self.record(judgement.signature).prior_of.get(judgement):
-                d = judgement.fingerprint
-                limits = (d.alerts, d.hourly, d.severity, d.succeeded, *d.shapes, *d.signals, *d.behaviours)
-                latest[judgement.only_for, bool(prior.confirmed_by), limits] = replace(prior, elsewhere=True)
-        return sorted(latest.values(), key=lambda prior: prior.judgement.known_at)
-
-    def _record(self, signature: int) -> Record:
-        return Record(self.by_signature.get(signature, []), self._ended_by, self._seconded_by)
-
-    @cached_property
-    def _attacks(self) -> list[Judgement]:
-        """Only a verdict on its own subject answers one: that others do the same is no defence."""
-        attacked = {j.signature for j in self.judgements if j.verdict in HOSTILE}
-        standing = (j for signature in attacked for j in Record(self.by_signature[signature]).unanswered)
-        return sorted(standing, key=lambda judgement: (judgement.known_at, judgement.id))
-
-    def _ended_by(self, benign: Judgement) -> Judgement | None:
-        for attack in reversed(self._attacks) if benign.spreads else ():
-            later = (attack.known_at, attack.id) > (benign.known_at, benign.id)
-            if (
-                later
-                and attack.signature != benign.signature
-                and _shares(attack.fingerprint, benign.fingerprint)
-            ):
-                return attack
-        return None
-
-    def _seconded_by(self, benign: Judgement) -> str:
-        """Another analyst who cleared the same behaviour elsewhere."""
-        for author, theirs in (
-            self._authors(benign.fingerprint.behaviours[0]).items() if benign.spreads else ()
-        ):
-            if author != benign.author and any(
-                abs(other.known_at - benign.known_at) < records.LIFE
-                and other.reaches(benign.actor)
-                and not benign.fingerprint.beyond_elsewhere(other.fingerprint)
-                and not self.attack_on(other.fingerprint, other.known_at)
-                for other in theirs
-            ):
-                return author
-        return ""
-
-    def _by_author(self, behaviour: int) -> dict[str, Sequence[Judgement]]:
-        found = defaultdict(list)
-        for judgement in self._by_behaviour[behaviour]:
-            found[judgement.author].append(judgement)
-        return dict(found)
-
-
-def _vague(fingerprint: Fingerprint) -> bool:
-    """Whether it may have done things that its behaviours do not list."""
-    return fingerprint.partial or not fingerprint.behaviours
-
-
-def _shares(attack: Fingerprint, fingerprint: Fingerprint) -> bool:
-    if not set(attack.behaviours).isdisjoint(fingerprint.behaviours):
-        return True
-    return _vague(attack) and not set(attack.shapes).isdisjoint(fingerprint.shapes)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+import orjson
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from aisoc.tenancy.models import Role, Tenant
 from triage.engine.policy import PRIOR_DAYS
@@ -17,6 +19,7 @@ Verdict, Reason = Feedback.Verdict, Feedback.Reason
 LIFE = timedelta(days=PRIOR_DAYS)
 HOSTILE = (Verdict.ATTACK, Verdict.FAILED_ATTEMPT)
 OF_THE_ACTOR = (Reason.KNOWN_SCANNER, Reason.EXPECTED_SERVICE_ACCOUNT)  # these excuse who, not what
+Taught = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]  # an attack's tactics; probes and their outcomes
 
 
 def known(tenant: Tenant, as_of: datetime | None = None) -> QuerySet[Feedback]:
@@ -50,10 +53,17 @@ class Judgement:
     role: str
     overrules: bool
     fingerprint: Fingerprint
+    statement: int | None = None
+    taught: Taught | None = None  # read when it is first counted
 
     @property
     def expires_at(self) -> datetime:
         return self.known_at + LIFE
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        """The id alone would not do, since a worker writes a large verdict's rows later."""
+        return self.known_at, self.id
 
     @property
     def by_lead(self) -> bool:
@@ -79,7 +89,7 @@ class Judgement:
 
     def answers(self, hostile: "Judgement") -> bool:
         """A verdict on an older episode, or given earlier, cannot have taken the hostile one into account."""
-        later = (self.known_at, self.id) > (hostile.known_at, hostile.id)
+        later = self.order > hostile.order
         return later and (
             self.episode == hostile.episode or self.fingerprint.start >= hostile.fingerprint.start
         )
@@ -180,6 +190,10 @@ def read(rows: QuerySet[Feedback]) -> list[Judgement]:
     """Oldest first. A row without a fingerprint teaches nothing."""
     found = rows.order_by("known_at", "pk").values_list(
         *("known_at", "pk", "episode", "episode__rule", "episode__signature", "episode__actor"),
-        *("verdict", "reason", "author", "role", "overrules", "deed"),
+        *("verdict", "reason", "author", "role", "overrules", "statement", Cast("deed", TextField())),
     )
-    return [Judgement(*columns, Fingerprint(**fingerprint)) for *columns, fingerprint in found if fingerprint]  # type: ignore[call-arg]
+    return [
+        Judgement(*columns, Fingerprint(**fingerprint), statement)  # type: ignore[call-arg]
+        for *columns, statement, deed in found.iterator()
+        if (fingerprint := orjson.loads(deed))
+    ]

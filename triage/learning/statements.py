@@ -12,9 +12,10 @@ from django.utils import timezone
 from aisoc.tenancy.models import Tenant
 from kb.memory import CODES, Code
 from kb.models import Revision, Statement
-from triage.learning import records
+from triage.learning import kept, records
 from triage.learning.fingerprints import Fingerprint
 from triage.models import Episode, Feedback, Mention
+from triage.store import ids
 
 Key = tuple[str, str]  # a scope and a value
 NAMED = ("process", "user", "address")
@@ -127,21 +128,50 @@ def one(statement: Statement) -> Remembered:
     return recall(statement.tenant, [statement], timezone.now())[0]
 
 
-def recall(tenant: Tenant, statements: Iterable[Statement], as_of: datetime) -> list[Remembered]:
+def as_edited(tenant: Tenant, statements: Iterable[Statement], as_of: datetime) -> dict[int, Remembered]:
+    """By id, and without the feedback behind them or against them."""
     found = {statement.pk: Remembered(statement, as_of) for statement in statements}
-    if not found:
-        return []
     edits = Revision.objects.filter(tenant=tenant, statement__in=found, known_at__lte=as_of)
     for revision in edits.order_by("known_at", "pk"):
         found[revision.statement_id].revision = revision
+    return found
+
+
+def recall(tenant: Tenant, statements: Iterable[Statement], as_of: datetime) -> list[Remembered]:
+    return _recall(tenant, as_edited(tenant, statements, as_of), as_of, Q())
+
+
+def in_brief(tenant: Tenant, statements: Iterable[Statement], as_of: datetime) -> list[Remembered]:
+    """As `recall`, but `sources` may leave out those that say nothing more than another."""
+    found = as_edited(tenant, statements, as_of)
+    rules = kept.by_rule(tenant, as_of) if found else None
+    if rules is None:
+        return _recall(tenant, found, as_of, Q())
+    speaking = ids.listed(judgement.id for rule in rules.values() for judgement in rule.speakers)
+    return _recall(tenant, found, as_of, Q(pk__in=speaking))
+
+
+def _recall(tenant: Tenant, found: dict[int, Remembered], as_of: datetime, among: Q) -> list[Remembered]:
+    if not found:
+        return []
     rows = records.known(tenant, as_of).select_related("episode").order_by("known_at", "pk")
-    for row in rows.filter(statement__in=found).defer("episode__profile"):
+    for row in rows.filter(among, statement__in=found).defer("episode__profile"):
         found[row.statement_id or 0].sources.append(row)
-    benign = {r.statement.pk: r for r in found.values() if r.code.side == "benign" and r.sources}
-    if benign:
-        oldest = as_of - max(remembered.code.life for remembered in benign.values())
-        _oppose(benign.values(), rows.filter(verdict=records.Verdict.ATTACK, known_at__gt=oldest))
+    if benign := [r for r in found.values() if r.code.side == "benign" and r.sources]:
+        oldest = as_of - max(remembered.code.life for remembered in benign)
+        attacks = rows.filter(verdict=records.Verdict.ATTACK, known_at__gt=oldest)
+        _oppose(benign, attacks.filter(_within(tenant, [remembered.key for remembered in benign])))
     return list(found.values())
+
+
+def _within(tenant: Tenant, scopes: list[Key]) -> Q:
+    """Feedback that may be within one of these scopes, so that a flood's is not read for nothing."""
+    named = [value for scope, value in scopes if scope in NAMED]
+    mentions = Mention.objects.filter(tenant=tenant, value__in=named).values("episode")
+    within = Q(episode__in=mentions) | Q(episode__actor__in=named)
+    for column in ("rule", "host"):
+        within |= Q(**{f"episode__{column}__in": [value for scope, value in scopes if scope == column]})
+    return within
 
 
 def _oppose(benign: Iterable[Remembered], attacks: Iterable[Feedback]) -> None:

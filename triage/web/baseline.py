@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
+from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
@@ -19,6 +20,7 @@ from triage.intake.backfill import backfill
 from triage.intake.reading import options_for
 from triage.investigation.investigate import due
 from triage.models import Feedback
+from triage.models.recordings import Recording
 from triage.web.feedback import REASONS
 
 BENIGN_REASONS = [choice for choice in REASONS if choice[0] != Feedback.Reason.CONFIRMED_ATTACK]
@@ -41,8 +43,13 @@ def groups(request: HttpRequest, caller: Caller) -> HttpResponse:
         if not ids or not form.is_valid():
             messages.error(request, "Tick the groups to clear first.")
             return redirect("baseline")
-        cleared = baseline.clear(caller, ids, form.cleaned_data["up_to"], form.cleaned_data["reason"])
-        episodes = count(sum(len(group.episodes) for group in cleared), "episode")
+        up_to, reason = form.cleaned_data["up_to"], form.cleaned_data["reason"]
+        try:
+            cleared = baseline.clear(caller, ids, up_to, reason, at_once=baseline.AT_ONCE)
+        except Refused as error:
+            messages.error(request, str(error))
+            return redirect("baseline")
+        episodes = count(sum(len(group.members) for group in cleared), "episode")
         messages.success(
             request,
             f"Cleared {episodes} in {count(len(cleared), 'group')}. Their repeats stay out of the queue.",
@@ -60,6 +67,7 @@ def groups(request: HttpRequest, caller: Caller) -> HttpResponse:
         "form": ClearForm(initial={"up_to": up_to}),
         "upload": BackfillForm(),
         "due": due(caller.tenant).count(),
+        "clearing": Recording.objects.filter(tenant=caller.tenant, on_case=False).exclude(verdict="").count(),
     }
     return render(request, "memory/baseline.html", context)
 
@@ -69,7 +77,9 @@ def _group(request: HttpRequest, caller: Caller) -> HttpResponse:
     if group is None:
         messages.warning(request, "That group has been cleared, or is no longer on offer.")
         return redirect("baseline")
-    return render(request, "memory/group.html", {"group": group, "page": paged(request, group.episodes)})
+    members = paged(request, group.members)
+    members.object_list = baseline.load(list(members))
+    return render(request, "memory/group.html", {"group": group, "page": members})
 
 
 @page(Role.LEAD)

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -14,12 +13,12 @@ from django.views.decorators.http import require_POST
 from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
-from triage.casework import feedback, verdicts
+from triage.casework import feedback, recording, verdicts
 from triage.casework.feedback import Opinion, Recorded, Shown
 from triage.engine.words import count
 from triage.learning import memory, review
 from triage.models import Case, Episode, Feedback
-from triage.store import sql
+from triage.models.recordings import Recording
 
 REASONS = [(code, code.replace("_", " ").capitalize()) for code in Feedback.Reason.values]
 MOST_LISTED = 20
@@ -67,14 +66,15 @@ def panel(caller: Caller, subject: Case | Episode, shown: Shown) -> dict[str, An
     about = subject.lead_id if isinstance(subject, Case) else subject.pk
     given = _given(caller, feedback.standing(episodes), is_case)
     said = verdicts.of_episodes(caller.tenant, episodes) if given else {}
+    under_way = Recording.objects.filter(tenant=caller.tenant, case=subject.pk, remaining__gt=0)
     return {
+        "recordings": list(under_way) if is_case and given else [],
         "form": FeedbackForm(initial={"shown": " ".join(f"{pk}:{run or ''}" for pk, run in shown.items())}),
         "action": reverse("case-feedback" if is_case else "episode-feedback", args=[subject.pk]),
         "is_case": is_case,
         "preview": reverse("feedback-preview", args=[about]) if about else "",
         "conflict": verdicts.CONFLICT in said.values(),
-        "disputed": bool(given and review.disputes(caller.tenant, episodes)),
-        "unconfirmed": bool(given and review.unconfirmed(caller.tenant, episodes)),
+        **(review.open_questions(caller.tenant, episodes) if given else {}),
         "given": given[:MOST_LISTED],
         "more": len(given) > MOST_LISTED,
     }
@@ -98,7 +98,7 @@ def _given(caller: Caller, rows: QuerySet[Feedback], is_case: bool) -> list[dict
 
 def report(request: HttpRequest, what: str, recorded: Recorded) -> None:
     verdict = recorded.rows[0].get_verdict_display().lower() if recorded.rows else "nothing"
-    said = [f"{what}: recorded as {verdict}.", recorded.notice]
+    said = [f"{what}: recorded as {verdict}.", recorded.progress, recorded.notice]
     if recorded.unconfirmed and not recorded.earlier:
         said.append("Its repeats stay in the queue until a lead or a second analyst confirms.")
     if recorded.opened:
@@ -153,13 +153,12 @@ def _record(request: HttpRequest, caller: Caller, subject: Case | Episode) -> Re
     if form.is_valid():
         opinion, shown = form.cleaned_data["opinion"], form.cleaned_data["shown"]
         try:
-            with transaction.atomic():
-                sql.lock_tenant(caller.tenant.pk)  # so that no verdict comes between the look and the write
+            with feedback.locked(caller, subject):  # so that no verdict comes between the look and the write
                 unheeded = verdicts.to_heed(caller, subject, opinion.verdict)
                 newest = unheeded.aggregate(last=Max("pk"))["last"] or 0
                 if newest <= (form.cleaned_data["heeded"] or 0):
                     if isinstance(subject, Case):
-                        return feedback.judge_case(caller, subject, opinion, shown)
+                        return feedback.judge_case(caller, subject, opinion, shown, at_once=recording.AT_ONCE)
                     return feedback.judge_episode(caller, subject, opinion, shown)
             context |= {"opinion": opinion, "newest": newest, "given": _given(caller, unheeded, is_case)}
             return render(request, "feedback/caution.html", context)
@@ -176,7 +175,7 @@ def retract(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     case = row.episode.case_id if "case" in request.POST else None
     together = Q(author=row.author, known_at=row.known_at, episode__case=case) if case else Q(pk=pk)
     try:
-        if withdrawn := feedback.retract(caller, Feedback.objects.filter(together)):
+        if withdrawn := feedback.retract(caller, Feedback.objects.filter(together), recording.AT_ONCE):
             messages.success(request, f"The verdict on {count(withdrawn, 'episode')} was withdrawn.")
         else:
             messages.info(request, "That verdict had been withdrawn already.")

@@ -17,7 +17,7 @@ from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
 from kb.memory import MOST_TEXT
 from kb.models import Statement
-from triage.casework import consequences, feedback
+from triage.casework import consequences, feedback, recording
 from triage.engine.words import count
 from triage.learning import memory, review, statements
 from triage.models import Feedback
@@ -91,10 +91,13 @@ def retire(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
 @page(Role.LEAD)
 @require_POST
 def withdraw(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
-    rows = feedback.retract(caller, review.verdicts_of(caller.tenant, caller.access(Feedback, pk)))
-    messages.success(
-        request, f"Withdrew {count(rows, 'verdict')}. What the prior closed will be investigated again."
-    )
+    try:
+        rows = feedback.retract_prior(caller, caller.access(Feedback, pk), recording.AT_ONCE)
+    except Refused as error:
+        messages.error(request, str(error))
+    else:
+        again = "What the prior closed will be investigated again."
+        messages.success(request, f"Withdrew {count(rows, 'verdict')}. {again}")
     return redirect("priors")
 
 

@@ -19,7 +19,7 @@ from aisoc.tenancy.access import Caller, page
 from aisoc.tenancy.models import Role
 from aisoc.tenancy.paging import paged
 from aisoc.tenancy.services import log_change
-from triage.casework import actions, regrouping, shifts, verdicts
+from triage.casework import actions, recording, regrouping, shifts, verdicts
 from triage.casework.actions import Outcome, Snapshot
 from triage.debates import switches
 from triage.engine.words import count
@@ -186,9 +186,9 @@ def _apply(
         if not form.is_valid():
             raise Refused(" ".join(str(error) for errors in form.errors.values() for error in errors))
         opinion = form.cleaned_data["opinion"]
-        return actions.judge(
-            caller, cases, opinion, snapshot
-        ), f"recorded as {opinion.verdict.replace('_', ' ')}"
+        outcome = actions.judge(caller, cases, opinion, snapshot, recording.AT_ONCE)
+        rest = f", with {count(outcome.remaining, 'episode')} still being recorded in the background"
+        return outcome, f"recorded as {opinion.verdict.replace('_', ' ')}{rest * bool(outcome.remaining)}"
     if "assign" in request.POST:
         user = actions.analyst_named(caller.tenant, request.POST["assign"])
         return actions.assign(caller, cases, user, snapshot), f"assigned to {user or 'nobody'}"
@@ -209,7 +209,7 @@ def _back(request: HttpRequest) -> HttpResponse:
 @require_POST
 def undo(request: HttpRequest, caller: Caller) -> HttpResponse:
     try:
-        messages.success(request, actions.undo(caller))
+        messages.success(request, actions.undo(caller, recording.AT_ONCE))
     except Refused as error:
         messages.info(request, str(error))
     return _back(request)

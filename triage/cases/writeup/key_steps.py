@@ -118,10 +118,12 @@ def choose(found: Sequence[KeyStep], most: int = MOST) -> list[KeyStep]:
         return step.weight - 3 * stray - repeats - min(alike, 3) + 4 * elsewhere + 3 * (step is beginning)
 
     while left and len(chosen) < most:
-        best = max(left, key=worth)
-        left.remove(best)
-        if not chosen or (best.weight >= LEAST_WEIGHT and worth(best) > 0):
-            chosen.append(best)
+        # No worth changes until one is chosen.
+        for best in sorted(left, key=worth, reverse=True):
+            left.remove(best)
+            if not chosen or (best.weight >= LEAST_WEIGHT and worth(best) > 0):
+                chosen.append(best)
+                break
     return chosen
 
 

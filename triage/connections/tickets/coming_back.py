@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.models import Role
-from triage.casework import actions
+from triage.casework import actions, recording
 from triage.casework.actions import Snapshot
 from triage.casework.feedback import Opinion
 from triage.connections.tickets.system import ATTACK, BENIGN, MERGED, Remote, verdict_of
@@ -54,7 +54,8 @@ def _close(caller: Caller, case: Case, ticket: Ticket, remote: Remote) -> str:
         reason = Feedback.Reason.BAD_DETECTION_LOGIC.value if verdict == BENIGN else ""
         opinion = Opinion(verdict, reason, f"{ticket} was closed as {remote.resolution}.", about="")
         try:
-            notices = actions.judge(caller, own, opinion, Snapshot.parse(ticket.snapshot)).notices
+            snapshot = Snapshot.parse(ticket.snapshot)
+            notices = actions.judge(caller, own, opinion, snapshot, recording.AT_ONCE).notices
         except Refused as error:
             notices = [str(error)]
         case.refresh_from_db()

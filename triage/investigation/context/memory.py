@@ -25,7 +25,7 @@ def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
 
 def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
     by_key = defaultdict(list)
-    for remembered in statements.recall(tenant, statements.known(tenant, knowledge_as_of), knowledge_as_of):
+    for remembered in statements.in_brief(tenant, statements.known(tenant, knowledge_as_of), knowledge_as_of):
         if remembered.state in ("active", "conflict") and remembered.agreed:
             by_key[remembered.key].append(remembered)
     if not by_key:

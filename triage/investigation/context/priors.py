@@ -34,10 +34,11 @@ def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
 
 def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
     live = records.known(tenant, knowledge_as_of).filter(known_at__gt=knowledge_as_of - records.LIFE)
-    judged = dict(live.values_list("episode__signature", "episode__rule").distinct())
+    said = Precedents(tenant, knowledge_as_of)
+    judged = said.judged_since(knowledge_as_of - records.LIFE)
     if not judged:
         return None
-    rules, said = set(judged.values()), Precedents(tenant, knowledge_as_of)
+    rules = set(judged.values())
     alarms, evidence_shown = Alarms(tenant, knowledge_as_of, said), cache(_evidence_shown)
     digests = cache(partial(_cleared_digest, live))
 

@@ -4,7 +4,7 @@ from typing import Any
 from aisoc import commands
 from aisoc.tenancy.access import Caller
 from triage import formats
-from triage.casework import baseline, consequences
+from triage.casework import baseline, consequences, recording
 from triage.engine.words import count
 from triage.intake.backfill import backfill
 from triage.investigation import late
@@ -31,6 +31,7 @@ class Command(commands.Command):
                 results.append(backfill(Caller.operator(tenant), formats.read(stream, reading), name))
             files.report(name, results[-1], "alert", self.stdout.write, self.stderr.write)
         upgrading.finish(tenant)
+        recording.finish(tenant)
         explained = consequences.of_backfill(tenant)
         if said := late.settle_files(tenant).sentence():
             self.stdout.write(said)

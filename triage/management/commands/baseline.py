@@ -3,7 +3,7 @@ from typing import Any
 
 from aisoc import commands
 from aisoc.tenancy.access import Caller
-from triage.casework import baseline
+from triage.casework import baseline, recording
 from triage.engine.words import clip, count, listing, when
 from triage.investigation.investigate import investigate_all
 from triage.web.baseline import BENIGN_REASONS
@@ -25,10 +25,13 @@ class Command(commands.Command):
         if ids := options["clear"]:
             if unknown := set(ids) - {group.id for group in groups}:
                 raise commands.WrongCall(f"--clear: no group is {listing(sorted(unknown))}")
-            groups = baseline.clear(Caller.operator(tenant), ids, up_to, options["reason"])
-            investigate_all(tenant)  # no worker may be running to take them out of the queue
+            groups = baseline.clear(
+                Caller.operator(tenant), ids, up_to, options["reason"], at_once=baseline.AT_ONCE
+            )
+            recording.finish(tenant)  # no worker may be running to take them out of the queue
+            investigate_all(tenant)
         for group in groups:
-            title, size = clip(group.first.rule.title, 100), count(len(group.episodes), "episode")
+            title, size = clip(group.first.rule.title, 100), count(len(group.members), "episode")
             about = f"“{title}” on {listing(group.hosts)}: {size}"
             lines = [f"{'cleared ' if ids else ''}{group.id}  {about}", *group.examples[:3]]
             if group.caution:

@@ -7,7 +7,7 @@ from aisoc import commands
 from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller
 from triage.api.feedback import RecordedSerializer
-from triage.casework import feedback
+from triage.casework import feedback, recording
 from triage.engine.words import count
 from triage.models import Case, Episode, Feedback
 
@@ -47,7 +47,12 @@ class Command(commands.Command):
             options["verdict"], options["reason"], options["note"][: feedback.MOST_NOTE]
         )
         if options["case"]:
-            recorded = feedback.judge_case(caller, caller.access(Case, options["case"]), opinion)
+            case = caller.access(Case, options["case"])
+            recorded = feedback.judge_case(caller, case, opinion, at_once=recording.AT_ONCE)
+            if recorded.remaining:  # in short transactions, since a server may be running
+                recording.finish(caller.tenant)
+                given = Feedback.objects.filter(tenant=caller.tenant, known_at=recorded.rows[0].known_at)
+                recorded.rows, recorded.remaining = list(given.filter(author=caller.name).order_by("pk")), 0
         else:
             recorded = feedback.judge_episode(caller, caller.access(Episode, options["episode"]), opinion)
         self.print_json(RecordedSerializer(recorded).data)

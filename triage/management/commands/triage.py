@@ -9,6 +9,7 @@ from django.db.models import Count, Sum
 
 from aisoc import commands
 from aisoc.tenancy.models import Tenant
+from triage.casework import recording
 from triage.engine.words import count
 from triage.intake.outcomes import Placement
 from triage.investigation import late, model_work
@@ -46,6 +47,7 @@ class Command(ingest.Command):
             for name, placement in zip(options["files"], placements, strict=True)
         ]
         upgrading.finish(tenant)
+        recording.finish(tenant)
         if said := late.settle_files(tenant, options["settle"]).sentence():
             self.stdout.write(said)
         with forked.helpers(tenant) as ready, files.progress() as bar:
