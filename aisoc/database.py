@@ -51,7 +51,8 @@ def create_schema() -> None:
     recorder.ensure_schema()
     with connection.schema_editor() as editor:
         for model in apps.get_models():
-            editor.create_model(model)
+            if model._meta.managed:
+                editor.create_model(model)
         if connection.vendor == "postgresql":
             # Migrations give Django's own join tables a wide id, though its models say otherwise.
             for join in apps.get_models(include_auto_created=True):

@@ -14,9 +14,21 @@ RELEASES = sorted((ROOT / "tests/released").glob("[0-9]*"))
 FIRST = ROOT / "tests/released/0.1.0"
 
 
-def still_works(site):
+MOVED = {"Mention": "tenant_id episode_id kind value", "Activity": "tenant_id rule_id host_id hour alerts"}
+
+
+def as_released(backup, model, columns):
+    with ZipFile(backup) as archive:
+        names, *rows = map(json.loads, archive.read(f"tables/triage_{model.lower()}.jsonl").splitlines())
+    return {tuple(row[names.index(column)] for column in columns) for row in rows}
+
+
+def still_works(site, backup):
     site.run("doctor", "database")  # any first command migrates
     tables = contents(site)
+    for model, names in MOVED.items():
+        now = {tuple(row[name] for name in names.split()) for row in tables[f"triage.{model}"]}
+        assert now == as_released(backup, model, names.split()) != set()
     assert tables["triage.Case"] and tables["triage.LedgerEntry"]
     episode = tables["triage.Case"][0]["lead_id"] or tables["triage.Episode"][0]["id"]
     assert json.loads(site.run("show", episode, "--json", "--tenant", "sample").stdout)["ledger"]
@@ -36,7 +48,8 @@ def opened(site, database, backup):
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_a_released_database_opens(release, new_installation):
-    still_works(opened(new_installation(), release / "aisoc.sqlite3.xz", release / "backup.zip"))
+    backup = release / "backup.zip"
+    still_works(opened(new_installation(), release / "aisoc.sqlite3.xz", backup), backup)
 
 
 def test_what_an_office_taught_the_first_release_keeps_its_effect(new_installation):

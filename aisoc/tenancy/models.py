@@ -32,6 +32,15 @@ class Owned(models.Model):
         abstract = True
 
 
+class OwnedInBulk(Owned):
+    """For a table of many rows, whose other indexes make one on the tenant alone a waste."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        abstract = True
+
+
 class Member(Owned):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=16, choices=Role)

@@ -81,7 +81,8 @@ def _in_text(tenant: int, values: Collection[str]) -> tuple[dict[str, set[int]],
             return found, False
         text = zstandard.decompress(block.data).decode().lower()
         room -= len(text)
-        present = [v for v in values if len(found[v]) < 2 * MOST_EPISODES and _as_stored(v) in text]
+        wanted = (v for v in values if len(found[v]) < 2 * MOST_EPISODES)
+        present = [v for v in wanted if v in text or _as_stored(v) in text]
         alerts = blocks.whole(block) if present else []
         for value in present:
             times = dict(_naming(alerts, value))

@@ -16,7 +16,7 @@ from triage.engine.shapes import key
 from triage.formats import Alert, read
 from triage.models import Case, Episode, StoredAlert
 from triage.models.alerts import VendorId
-from triage.store import blocks, posture, sql
+from triage.store import blocks, mentions, posture, sql
 from triage.store.alerts import Identified, Writer
 from triage.store.grouping import RANK, Run
 
@@ -150,8 +150,7 @@ class Updates:
             self.writer.save(list(runs.values()))
             for episode, run in runs.items():
                 named = run.profile.entities[len(episode.profile.get("entities", ())) :]
-                mentions = [(self.tenant_id, run.id, *entity) for entity in named]
-                sql.insert("triage_mention", "tenant_id, episode_id, kind, value", mentions)
+                mentions.write(self.tenant_id, [(run.id, kind, value) for kind, value in named])
             posture.write(self.tenant_id, ((e.host_id, now) for e in runs for _, now in changes[e.pk]))
 
     def _replace(self, latest: dict[int, Alert]) -> dict[int, Alert | None]:

@@ -13,6 +13,7 @@ from triage.engine.words import DAY
 from triage.evidence.subject import Subject
 from triage.investigation.context.internet import ROLE
 from triage.models import Case, Episode, Mention
+from triage.store import mentions
 
 
 def overtaken(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> Iterator[Again]:
@@ -25,14 +26,7 @@ def overtaken(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> Itera
         for data in (entry.as_internet for entry in finding.ledger if entry.role == ROLE):
             if "address" in data:
                 # It may stand only in a command line, where the attempts' investigations would not find it.
-                mention = {
-                    "tenant": tenant,
-                    "episode_id": subject.id,
-                    "kind": "address",
-                    "value": data["address"],
-                }
-                if not Mention.objects.filter(**mention).exists():  # ingest may add its twin later
-                    Mention.objects.create(**mention)
+                mentions.write(tenant.pk, [(subject.id, "address", data["address"])])
             if "related" in data:
                 related = episodes.filter(pk__in=data["related"]).exclude(disposition="escalate")
                 related = related.exclude(investigation__gate_rule="cleared")

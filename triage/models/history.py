@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from aisoc.tenancy.models import Owned
+from aisoc.tenancy.models import Owned, OwnedInBulk
 
 
 class Host(Owned):
@@ -65,7 +65,7 @@ class Rule(Owned):
         return self.title
 
 
-class Signature(Owned):
+class Signature(OwnedInBulk):
     key = models.BigIntegerField()
     version = models.SmallIntegerField()
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="+")
@@ -81,7 +81,7 @@ class Signature(Owned):
         indexes = [models.Index(fields=["tenant", "actor", "first_seen"])]
 
 
-class Sighting(Owned):
+class Sighting(OwnedInBulk):
     """When a rule first fired on a host with a shape. Shape 0 stands for the rule with any shape."""
 
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="+", db_index=False)
@@ -93,14 +93,17 @@ class Sighting(Owned):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["rule", "shape", "host"], name="one_sighting")]
         indexes = [
-            models.Index(fields=["tenant", "shape", "first_seen"]),
+            models.Index(
+                fields=["tenant", "first_seen"], condition=models.Q(shape=0), name="first_sightings"
+            ),
             models.Index(fields=["host", "rule", "first_seen"]),
         ]
 
 
-class Activity(Owned):
+class Activity(OwnedInBulk):
     """How many alerts a rule raised on a host in one hour, counted from the epoch."""
 
+    pk = models.CompositePrimaryKey("rule_id", "host_id", "hour")
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="+", db_index=False)
     # Unchecked, since no index begins with it: each subject that retention removes would cost a whole scan.
     host = models.ForeignKey(Host, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
@@ -108,5 +111,4 @@ class Activity(Owned):
     alerts = models.IntegerField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["rule", "host", "hour"], name="one_activity")]
-        indexes = [models.Index(fields=["tenant", "hour"])]
+        indexes = [models.Index(fields=["tenant", "hour"], name="hours_of_tenant")]

@@ -2,7 +2,7 @@ from django.db import models
 
 from aisoc.tenancy.models import Owned
 from triage.models.episodes import Disposition, Episode
-from triage.models.packs import Pack, UnpackedEntries
+from triage.models.packs import CompressedText, Pack, UnpackedEntries
 
 
 class TableVersion(Owned):
@@ -36,7 +36,7 @@ class Investigation(Owned):
         EVERY = "every", "Waiting for the model."
 
     episode = models.ForeignKey(Episode, models.CASCADE, related_name="investigations")
-    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="debates")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="debates", db_index=False)
     status = models.CharField(max_length=8, choices=Status, default=Status.DONE)
     evidence_as_of = models.FloatField()
     knowledge_as_of = models.DateTimeField()
@@ -44,7 +44,7 @@ class Investigation(Owned):
     disposition = models.CharField(max_length=8, choices=Disposition, blank=True)
     p_attack = models.FloatField(null=True)
     hypothesis = models.CharField(max_length=32, blank=True)
-    reason = models.TextField(blank=True)  # the gate's one sentence
+    reason = CompressedText(blank=True)  # the gate's one sentence
     gate_rule = models.CharField(max_length=20, blank=True)  # which of its rules decided
     notice = models.TextField(blank=True)  # what failed, for the analyst
 
@@ -67,7 +67,10 @@ class Investigation(Owned):
         indexes = [
             models.Index(
                 fields=["tenant", "status"], condition=~models.Q(status="done"), name="waiting_debates"
-            )
+            ),
+            models.Index(
+                fields=["parent"], condition=models.Q(parent__isnull=False), name="debates_of_parent"
+            ),
         ]
 
     @property

@@ -1,6 +1,7 @@
 """What is stored compressed, and how the fields and rows that once held it still give it to a program."""
 
 from collections.abc import Collection
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -90,6 +91,7 @@ class Dictionary(Owned):
         indexes = [models.Index(fields=["tenant", "period", "topic"])]
 
 
+@cache
 def _dictionaries() -> Any:
     return import_module("triage.store.dictionaries")
 
@@ -120,3 +122,19 @@ class CompressedJSON(models.JSONField):  # type: ignore[type-arg]
     def deconstruct(self) -> Any:
         name, _, arguments, options = super().deconstruct()
         return name, "django.db.models.JSONField", arguments, options
+
+
+class CompressedText(models.TextField):  # type: ignore[type-arg]
+    """As `CompressedJSON`, with nothing that the database sees."""
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return _dictionaries().text(value)
+
+    def get_lookup(self, name: str) -> Any:
+        if name != "isnull":
+            _dictionaries().write_out(self)
+        return super().get_lookup(name)
+
+    def deconstruct(self) -> Any:
+        name, _, arguments, options = super().deconstruct()
+        return name, "django.db.models.TextField", arguments, options

@@ -2,10 +2,10 @@
 
 from django.db import models
 
-from aisoc.tenancy.models import Owned
+from aisoc.tenancy.models import Owned, OwnedInBulk
 
 
-class Behaviour(Owned):
+class Behaviour(OwnedInBulk):
     """The parts of a `triage.engine.behaviour.Behaviour`, stored once however often it is seen."""
 
     key = models.BigIntegerField()
@@ -15,9 +15,10 @@ class Behaviour(Owned):
         constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="one_behaviour")]
 
 
-class Occurrence(Owned):
+class Occurrence(OwnedInBulk):
     """A behaviour on one subject on one day. Under rule 0 it is an account's origin, under -1 a signal."""
 
+    pk = models.CompositePrimaryKey("tenant_id", "rule", "day", "family", "subject", "behaviour", "actor")
     rule = models.BigIntegerField()
     day = models.IntegerField()
     family = models.BigIntegerField()
@@ -25,14 +26,6 @@ class Occurrence(Owned):
     subject = models.BigIntegerField()
     actor = models.BigIntegerField()  # an account's id, a hash of another name, or 0
     first = models.FloatField()
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["tenant", "rule", "day", "family", "subject", "behaviour", "actor"],
-                name="one_occurrence",
-            )
-        ]
 
 
 class CountedDay(Owned):

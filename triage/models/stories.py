@@ -1,6 +1,6 @@
 from django.db import models
 
-from aisoc.tenancy.models import Owned
+from aisoc.tenancy.models import Owned, OwnedInBulk
 from triage.models.episodes import Disposition
 from triage.models.packs import CompressedJSON, EntriesField, Pack
 
@@ -47,7 +47,7 @@ class Story(Owned):
         ]
 
 
-class StoryKey(Owned):
+class StoryKey(OwnedInBulk):
     """Something by which a later step finds a story: a subject, a rare thing or a behaviour."""
 
     story = models.ForeignKey(Story, models.CASCADE, related_name="+")

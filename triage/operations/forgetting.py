@@ -5,6 +5,7 @@ from functools import cached_property, reduce
 from operator import or_
 
 import orjson
+from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
@@ -54,7 +55,8 @@ class Forgetting:
         # A whole period after its judgements went, so that the audit knows which ledgers may quote it.
         stories = Story.objects.filter(tenant=tenant, pruned_at__lt=cutoff, judged=0, case=None)
         expiry.delete(tenant, stories.filter(~Exists(Episode.objects.filter(story=OuterRef("pk")))))
-        expiry.in_batches(tenant, self._hours(), self._remove_hours)
+        for hour in list(self._hours().values_list("hour", flat=True).distinct()):
+            self._remove_hour(hour)
         self._remove_tables()
         self._remove_leftovers()
         return episodes, cases
@@ -140,7 +142,10 @@ class Forgetting:
         old = Activity.objects.filter(tenant=self.tenant, hour__lt=self.expired.history_from // HOUR)
         return old.filter(~Exists(within.filter(rule=OuterRef("rule"))))
 
-    def _remove_hours(self, hours: QuerySet[Activity]) -> None:
+    @transaction.atomic
+    def _remove_hour(self, hour: int) -> None:
+        sql.lock_tenant(self.tenant.pk)
+        hours = self._hours().filter(hour=hour)
         alerts = hours.aggregate(n=Sum("alerts", default=0))["n"]
         Pruning.objects.filter(tenant=self.tenant).update(uncounted=F("uncounted") + alerts)
         hours.delete()

@@ -37,7 +37,7 @@ from triage.models.stories import Judgement, Reading, Story, StoryKey
 from triage.operations import dormancy, expiry
 from triage.operations.expiry import Expiry
 from triage.operations.forgetting import Forgetting
-from triage.store import blocks, clock, dictionaries, history, ledgers, sql, stories
+from triage.store import blocks, clock, dictionaries, history, ledgers, mentions, sql, stories
 
 # Each batch is one short transaction, so that ingest and triage go on meanwhile.
 LEDGERS_A_BATCH = 500
@@ -111,6 +111,7 @@ def prune(caller: Caller, days: int) -> Pruned:
                 dormancy.remove(expired)
             # A dictionary that went before the episodes that need it would have them all written out.
             dictionaries.retire(tenant.pk, cutoff)
+            mentions.forget_unused(tenant.pk)
         finally:
             if pruned != Pruned():
                 log_change(caller, "retention.prune", f"older than {days} days", **asdict(pruned))
@@ -195,7 +196,11 @@ def _prune_stories(tenant: Tenant, cutoff: datetime, candidates: Sequence[int]) 
 
 
 def _prune_prevalence(tenant: Tenant, day: int) -> None:
-    _delete(tenant, Occurrence.objects.filter(tenant=tenant, day__lt=day))
+    old = Occurrence.objects.filter(tenant=tenant, day__lt=day)
+    for rule, its_day in list(old.values_list("rule", "day").distinct()):
+        with transaction.atomic():
+            sql.lock_alerts(tenant.pk)
+            old.filter(rule=rule, day=its_day).delete()
     _delete(tenant, CountedDay.objects.filter(tenant=tenant, day__lt=day))
     # Occurrences have no index by behaviour, so they are read once, with ingest kept from adding to them.
     with transaction.atomic():

@@ -2,13 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import accumulate, takewhile
+from itertools import accumulate, islice, takewhile
 
 from django.db import transaction
-from django.db.models import Q
 
 from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller
@@ -51,9 +50,7 @@ def read_again(caller: Caller, reader: Reader, after: int = 0, seconds: float | 
     tenant, result, began = caller.tenant, Reread(), time.monotonic()
     if Rebuild.objects.filter(tenant=tenant).exists():
         raise Refused("The history is still being rebuilt after an upgrade. Try again once that is done.")
-    of_formats = Q(rule__format__in=reader.formats) | Q(profile__sensor__in=reader.formats)
-    episodes = Episode.objects.filter(of_formats, tenant=tenant).order_by("pk")
-    while sizes := dict(episodes.filter(pk__gt=after).values_list("pk", "alert_count")[:EPISODES]):
+    while sizes := dict(islice(_episodes(tenant, reader, after), EPISODES)):
         fitting = len(list(takewhile(lambda total: total <= ALERTS, accumulate(sizes.values()))))
         ids = list(sizes)[: fitting or 1]
         if changed := _changed(tenant, ids, reader):  # most read as they did, and hold up no other writer
@@ -62,7 +59,7 @@ def read_again(caller: Caller, reader: Reader, after: int = 0, seconds: float | 
         if (
             seconds is not None
             and time.monotonic() - began > seconds
-            and episodes.filter(pk__gt=after).exists()
+            and any(_episodes(tenant, reader, after))
         ):
             result.reached = after
             break
@@ -72,6 +69,17 @@ def read_again(caller: Caller, reader: Reader, after: int = 0, seconds: float | 
     if result.changed:
         due.wake()
     return result
+
+
+def _episodes(tenant: Tenant, reader: Reader, after: int) -> Iterator[tuple[int, int]]:
+    """Those of the reader's formats, each with its number of alerts."""
+    episodes = Episode.objects.filter(tenant=tenant).order_by("pk")
+    columns = ("pk", "alert_count", "rule__format", "profile")
+    while rows := list(episodes.filter(pk__gt=after).values_list(*columns)[:EPISODES]):
+        for pk, alerts, format_, profile in rows:
+            if format_ in reader.formats or profile.get("sensor") in reader.formats:
+                yield pk, alerts
+        after = rows[-1][0]
 
 
 def _changed(tenant: Tenant, episodes: Sequence[int], reader: Reader) -> dict[int, list[Reading]]:

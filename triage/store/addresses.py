@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from triage.engine.profile import Profile
-from triage.store import profiles, sql
+from triage.store import mentions, profiles, sql
 
 MOST = 2000
 
@@ -31,9 +31,9 @@ def has_acted(tenant_id: int, address: str) -> bool:
 def episodes_naming(tenant_id: int, address: str, since: float, until: float) -> list[NamingEpisode]:
     """Latest first. What a person has cleared is left out."""
     # In two steps: before a new database has statistics, a planner would start the join from the wrong side.
-    mentions = """SELECT episode_id FROM triage_mention WHERE tenant_id = %s AND value = %s
+    naming = f"""SELECT episode_id FROM triage_storedmention WHERE entity_id = {mentions.of()}
         ORDER BY episode_id DESC LIMIT %s"""
-    return _read([row[0] for row in sql.rows(mentions, tenant_id, address, 10 * MOST)], since, until)
+    return _read([row[0] for row in sql.rows(naming, tenant_id, address, 10 * MOST)], since, until)
 
 
 def _read(episodes: list[int], since: float, until: float) -> list[NamingEpisode]:

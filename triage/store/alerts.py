@@ -12,7 +12,7 @@ from triage.engine.behaviour import actor_key
 from triage.engine.policy import LONGEST, QUIET, SETTLE
 from triage.engine.words import HOUR
 from triage.fields.records import Alert
-from triage.store import blocks, edges, posture, prevalence, profiles, sql
+from triage.store import blocks, edges, mentions, posture, prevalence, profiles, sql
 from triage.store.grouping import Run
 from triage.store.subjects import Subjects, Whom
 
@@ -167,15 +167,10 @@ class Writer:
                 if causes and run.due_because not in (Cause.NEW, *CHANGED):
                     run.due_because = str(causes[0])
         self.save([run for run, _, _ in before])
-        sql.insert(
-            "triage_mention",
-            "tenant_id, episode_id, kind, value",
-            [
-                (self.tenant_id, run.id, *entity)
-                for run, _, had in before
-                for entity in run.profile.entities[had:]
-            ],
-        )
+        named = [
+            (run.id, kind, value) for run, _, had in before for kind, value in run.profile.entities[had:]
+        ]
+        mentions.write(self.tenant_id, named)
         return runs
 
     def _open_runs(self, signatures: Iterable[int], first: float, last: float) -> dict[int, list[Run]]:

@@ -1,7 +1,12 @@
-"""Alerts compressed in blocks: neighbours are so alike that they shrink far more together."""
+"""Alerts compressed in blocks: those of one rule are so alike that they shrink far more together.
 
-from collections.abc import Iterator, Mapping, Sequence
+A block is a line of JSON with a column for each field, and then the originals as they came. Inside the JSON
+they would be escaped twice, and no longer match the fields that quote them. Older blocks are JSON rows alone.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
+from itertools import accumulate, pairwise
 from operator import attrgetter, itemgetter
 from typing import Any, Protocol
 
@@ -14,6 +19,7 @@ from triage.models import Block
 from triage.store import sql
 
 BLOCK_ALERTS = 200
+LEVEL = 6
 FIELDS = [field.name for field in fields(Alert)]
 _row = attrgetter(*FIELDS)
 
@@ -27,14 +33,19 @@ def write(tenant_id: int, alerts: Sequence[Alert]) -> list[tuple[int, int]]:
     """Stores alerts, and returns each one's block and position."""
     starts = range(0, len(alerts), BLOCK_ALERTS)
     ids = sql.reserve_ids("triage_block", len(starts))
-    packer = zstandard.ZstdCompressor(level=1)
-    packed = (packer.compress(_encode(alerts[start : start + BLOCK_ALERTS])) for start in starts)
+    packer = zstandard.ZstdCompressor(level=LEVEL)
+    kinds = [(alert.rule, alert.host or "") for alert in alerts]
+    order = sorted(range(len(alerts)), key=kinds.__getitem__)
+    packed = (packer.compress(_encode([alerts[n] for n in order[at : at + BLOCK_ALERTS]])) for at in starts)
     sql.insert(
         "triage_block",
         "id, tenant_id, data",
         [(id_, tenant_id, data) for id_, data in zip(ids, packed, strict=True)],
     )
-    return [(ids[n // BLOCK_ALERTS], n % BLOCK_ALERTS) for n in range(len(alerts))]
+    places = [(0, 0)] * len(alerts)
+    for at, n in enumerate(order):
+        places[n] = (ids[at // BLOCK_ALERTS], at % BLOCK_ALERTS)
+    return places
 
 
 def load(tenant: Tenant | int, stored: Sequence[Placed]) -> list[Alert]:
@@ -42,10 +53,10 @@ def load(tenant: Tenant | int, stored: Sequence[Placed]) -> list[Alert]:
     wanted = {(alert.block_id, alert.position) for alert in stored}
     found = {}
     for block in blocks.iterator(50):
-        content = orjson.loads(zstandard.decompress(block.data))
-        for position, row in enumerate(content["rows"]):
+        names, rows = _decode(block.data)
+        for position, row in enumerate(rows):
             if (block.pk, position) in wanted:
-                found[block.pk, position] = _alert(content["fields"], row)
+                found[block.pk, position] = _alert(names, row)
     return [found[alert.block_id, alert.position] for alert in stored]
 
 
@@ -55,13 +66,13 @@ def columns(tenant_id: int, ids: Sequence[int], names: Sequence[str]) -> Iterato
         among, parameter = sql.among(ids[start : start + 50])
         statement = f"SELECT id, data FROM triage_block WHERE id {among} AND tenant_id + 0 = %s"
         for pk, data in sql.rows(statement, parameter, tenant_id):
-            content = orjson.loads(zstandard.decompress(data))
-            yield pk, list(map(itemgetter(*map(content["fields"].index, names)), content["rows"]))
+            its_names, rows = _decode(data)
+            yield pk, list(map(itemgetter(*map(its_names.index, names)), rows))
 
 
 def replace(tenant_id: int, alerts: Mapping[tuple[int, int], Alert]) -> None:
     """Puts each alert in the place of another, given by block and position."""
-    packer = zstandard.ZstdCompressor(level=1)
+    packer = zstandard.ZstdCompressor(level=LEVEL)
     blocks = Block.objects.filter(tenant=tenant_id)
     for pk in sorted({block for block, _ in alerts}):
         held = [alerts.get((pk, at), alert) for at, alert in enumerate(whole(blocks.get(pk=pk)))]
@@ -69,11 +80,11 @@ def replace(tenant_id: int, alerts: Mapping[tuple[int, int], Alert]) -> None:
 
 
 def whole(block: Block) -> list[Alert]:
-    content = orjson.loads(zstandard.decompress(block.data))
-    return [_alert(content["fields"], row) for row in content["rows"]]
+    names, rows = _decode(block.data)
+    return [_alert(names, row) for row in rows]
 
 
-def _alert(names: list[str], row: list[Any]) -> Alert:
+def _alert(names: list[str], row: Sequence[Any]) -> Alert:
     alert = Alert(**dict(zip(names, row, strict=True)))
     alert.entities = [(kind, value) for kind, value in alert.entities]
     return alert
@@ -81,4 +92,19 @@ def _alert(names: list[str], row: list[Any]) -> Alert:
 
 def _encode(alerts: Sequence[Alert]) -> bytes:
     """A block names its fields, so that old ones still open after a field is added."""
-    return orjson.dumps({"fields": FIELDS, "rows": list(map(_row, alerts))})
+    content = list(zip(*map(_row, alerts), strict=True))
+    at = FIELDS.index("original")
+    originals, content[at] = "".join(content[at]), tuple(map(len, content[at]))
+    return b"\n".join((orjson.dumps({"fields": FIELDS, "columns": content}), originals.encode()))
+
+
+def _decode(data: bytes | memoryview) -> tuple[list[str], Iterable[Sequence[Any]]]:
+    """The names of its fields, and each alert's values."""
+    line, _, rest = zstandard.decompress(data).partition(b"\n")
+    content = orjson.loads(line)
+    names = content["fields"]
+    if "rows" in content:
+        return names, content["rows"]
+    values, originals, at = content["columns"], rest.decode(), names.index("original")
+    values[at] = [originals[start:end] for start, end in pairwise(accumulate(values[at], initial=0))]
+    return names, zip(*values, strict=True)

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from triage.engine.words import DAY, HOUR
-from triage.store import profiles, sql
+from triage.store import mentions, profiles, sql
 
 MOST_MENTIONS, FIRST_MENTIONS = 1000, 200
 MOST_SIGNATURES = 200
@@ -191,8 +191,8 @@ def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> 
 
 def first_mentions(tenant_id: int, value: str, until: float) -> list[sql.Row]:
     """The subject and start of the first episodes by then that name an entity."""
-    statement = f"""SELECT e.host_id, e.start FROM triage_mention m CROSS JOIN triage_episode e
-        WHERE m.tenant_id = %s AND m.value = %s AND e.id = m.episode_id AND e.start <= %s
+    statement = f"""SELECT e.host_id, e.start FROM triage_storedmention m CROSS JOIN triage_episode e
+        WHERE m.entity_id = {mentions.of()} AND e.id = m.episode_id AND e.start <= %s
         ORDER BY m.episode_id LIMIT {FIRST_MENTIONS}"""
     return sql.rows(statement, tenant_id, value, until)
 
@@ -223,8 +223,8 @@ def routine_hosts(tenant_id: int, values: Iterable[str]) -> dict[str, int]:
     given, parameter = sql.texts(values)
     statement = f"""SELECT given.value, (
         SELECT count(DISTINCT host_id) FROM (
-            SELECT e.host_id FROM triage_mention m CROSS JOIN triage_episode e
-            WHERE m.tenant_id = %s AND m.value = given.value
+            SELECT e.host_id FROM triage_storedmention m CROSS JOIN triage_episode e
+            WHERE m.entity_id = {mentions.of("given.value")}
             AND e.id = m.episode_id AND e.disposition = 'dismiss'
             ORDER BY m.episode_id DESC LIMIT {MOST_MENTIONS}
         ) AS latest) FROM ({given}) AS given"""

@@ -16,8 +16,8 @@ import zstandard
 from triage.engine.ledger import Entry, Ledger, link
 from triage.store import sql
 
-MOST_BYTES = 1_000_000  # before compression: about 300 ledgers, which open in under a millisecond
-LEVEL = 3
+MOST_BYTES = 2_000_000  # before compression: over 500 ledgers, which open in about a millisecond
+LEVEL = 6
 BETWEEN = "\x1f"  # JSON cannot hold it
 StoredEntry = tuple[int, str, str, str]  # seq, kind, body and hash
 Places = Iterable[tuple[int, int]]  # each an investigation or a judgement, and its pack

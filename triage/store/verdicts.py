@@ -1,7 +1,9 @@
 """Writes a batch of counted verdicts, and reads a case's."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
+from zlib import crc32
 
 from triage.engine.investigation import Finding
 from triage.engine.summary import Part
@@ -39,12 +41,14 @@ def write(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -
     ids = sql.reserve_ids("triage_investigation", len(findings))
     by_rule = sorted(zip(ids, findings, strict=True), key=lambda pair: stored[pair[1].episode][0])
     pack = packs.write(tenant_id, ((id_, judged.finding.ledger) for id_, judged in by_rule))
+    decisions = (judged.finding.decision for judged in findings)
+    reasons = dictionaries.compress_texts(tenant_id, [(_topic(one.rule), one.text) for one in decisions])
     investigations, episodes = [], []
-    for id_, (episode, alerts, as_of, finding) in zip(ids, findings, strict=True):
+    for id_, reason, (episode, alerts, as_of, finding) in zip(ids, reasons, findings, strict=True):
         decision = finding.decision
         notice = decision.text if decision.rule == "failure" else ""
         verdict = (decision.disposition, finding.p_attack)
-        told = (finding.hypothesis, decision.text, decision.rule, notice, finding.ledger.head, pack[id_])
+        told = (finding.hypothesis, reason, decision.rule, notice, finding.ledger.head, pack[id_])
         investigations.append(
             (id_, tenant_id, episode, as_of, knowledge_as_of, *verdict, *told, "done", "", 0, 0)
         )
@@ -58,6 +62,12 @@ def write(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -
     )
     sql.update("triage_episode", "finished, due_at, due_because", episodes)
     return ids
+
+
+@cache
+def _topic(gate_rule: str) -> int:
+    """Below those of profiles and steps."""
+    return -1 - crc32(gate_rule.encode())
 
 
 def updated(counts: Mapping[int, int]) -> set[int]:
@@ -115,7 +125,7 @@ def of_cases(tenant_id: int, cases: Sequence[int]) -> dict[int, list[Part]]:
     parts: dict[int, list[Part]] = {case: [] for case in cases}
     for case, *columns, text in sql.rows(statement, wanted, tenant_id):
         profile = dictionaries.loads(text)
-        columns[1] = profile.get("title") or columns[1]
+        columns[1], columns[10] = profile.get("title") or columns[1], dictionaries.text(columns[10])
         columns += (tuple(profile.get("signals", ())), tuple(profile.get("tactics", ())))
         parts[case].append(Part(*columns))
     return parts

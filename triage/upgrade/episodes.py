@@ -14,7 +14,7 @@ from triage.intake import updates
 from triage.intake.reader_options import options_for
 from triage.models import Episode, Feedback, Host, Rule, Signature, StoredAlert
 from triage.models.rebuilds import Rebuild
-from triage.store import blocks, posture, sql
+from triage.store import blocks, mentions, posture, sql
 from triage.store.alerts import Writer
 from triage.store.grouping import Run
 from triage.upgrade import originals, skills
@@ -152,11 +152,11 @@ class Batch(Writer):
         sql.update("triage_signature", "first_seen, held_since", changed)
 
     def _refile(self, mains: dict[Episode, Run]) -> None:
-        rows, mentions = [], []
+        rows, named = [], []
         for episode, main in mains.items():
             whole = self.readings[episode.pk].whole or main
             known = episode.profile.get("entities", ())
-            mentions += [(self.tenant_id, episode.pk, *e) for e in whole.profile.entities if e not in known]
+            named += [(episode.pk, e[0], e[1]) for e in whole.profile.entities if e not in known]
             episode.signature_id, episode.rule_id, episode.host_id = main.signature, main.rule, main.host
             episode.actor, episode.account_id = main.actor, main.account
             profile = orjson.dumps(whole.profile.as_json()).decode()
@@ -165,7 +165,7 @@ class Batch(Writer):
         sql.update(
             "triage_episode", "signature_id, rule_id, host_id, actor, account_id, severity, profile", rows
         )
-        sql.insert("triage_mention", "tenant_id, episode_id, kind, value", mentions)
+        mentions.write(self.tenant_id, named)
 
     def _redo_fingerprints(self, episodes: dict[int, Episode]) -> None:
         """A verdict's fingerprint is compared with new episodes, so it must be in their terms."""

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from tests.helpers.intrusion import intrusion, routine
 from triage.engine.profile import Profile
-from triage.models import Episode
+from triage.models import Episode, Investigation
 from triage.models.packs import Dictionary
 from triage.models.stories import Story
-from triage.store import dictionaries, profiles, sql
+from triage.store import dictionaries, ledgers, profiles, sql
 
 
 def profile(n):
@@ -33,6 +33,7 @@ def values():
     return [
         *Episode.objects.order_by("pk").values_list("profile"),
         *Story.objects.order_by("pk").values("steps"),
+        *Investigation.objects.order_by("pk").values("reason"),
     ]
 
 
@@ -47,6 +48,13 @@ def test_a_profile_comes_back_whole_and_a_repeat_is_small(tenant, number):
     assert len(later) < len(str(profile(7777).as_json())) / 2 and Dictionary.objects.count() == 2
 
 
+def test_a_text_comes_back_whole_and_never_grows_unless_it_looks_compressed(tenant):
+    given = ["Seen 79 times on earlier days, on 79 hosts or “accounts”." * 2, "", "No.", dictionaries.MARK]
+    stored = dictionaries.compress_texts(tenant.pk, [(1, text) for text in given])
+    assert list(map(dictionaries.text, stored)) == given
+    assert len(stored[0]) < len(given[0]) and stored[1:3] == given[1:3]
+
+
 def test_a_dictionary_is_one_tenants_and_is_replaced_when_there_is_more_to_learn_from(tenant, other_tenant):
     for owner, number in ((tenant, 1), (other_tenant, 1), (tenant, 30), (tenant, 60)):
         profiles.stored(owner.pk, [(1, profile(n)) for n in range(number)])
@@ -57,6 +65,7 @@ def test_a_dictionary_is_one_tenants_and_is_replaced_when_there_is_more_to_learn
 def test_a_lost_dictionary_is_named(tenant):
     (text,) = profiles.stored(tenant.pk, [(1, profile("lost"))])
     Dictionary.objects.all().delete()
+    dictionaries._unpacker.cache_clear()
     with pytest.raises(dictionaries.Lost, match="Restore a backup"):
         profiles.read(text)
 
@@ -67,8 +76,11 @@ def test_a_program_reads_and_filters_by_any_part(tenant):
     assert all('"z":' in text for text in columns())
     before, step = values(), episode.story.steps[0]
     with CaptureQueriesContext(connection) as queries:
-        Episode.objects.filter(profile__title__icontains="a", profile__sensor__in=["b"]).count()
+        Episode.objects.filter(profile__title__icontains="a", profile__updates=1).count()
     assert len(queries) == 1
+    reason = ledgers.load(episode.investigation).entries[-1].text
+    stored = sql.rows("SELECT reason FROM triage_investigation WHERE id = %s", episode.investigation_id)
+    assert episode.investigation.reason == reason != stored[0][0]
     name, excerpt = next(iter(episode.profile["signals"].items()))
     for finds in (
         lambda: episode in Episode.objects.filter(profile__commands=True),
@@ -76,6 +88,7 @@ def test_a_program_reads_and_filters_by_any_part(tenant):
         lambda: (
             excerpt in Episode.objects.values_list("profile__signals", flat=True).get(pk=episode.pk)[name]
         ),
+        lambda: episode in Episode.objects.filter(investigation__reason__endswith=reason[5:]),
         lambda: episode.story in Story.objects.filter(steps__0__episode=step["episode"]),
     ):
         with transaction.atomic():

@@ -22,6 +22,7 @@ from triage.formats.finishing import URL_HOST
 from triage.models import Episode, Host, Mention
 from triage.models.estate import home_networks
 from triage.models.history import AddressLease
+from triage.store import mentions
 
 MOST_SUBJECTS = 50
 MOST_OF_A_KIND = 8
@@ -180,15 +181,17 @@ def _look_elsewhere(material: Material, subjects: list[Item], indicators: list[I
     if not indicators:
         return
     by_value = {item.value.lower(): item for item in indicators}
-    mentions = Mention.objects.filter(tenant=tenant)
-    latest = (
-        mentions.filter(value=value).order_by("-episode").values("pk")[:MOST_SIGHTINGS] for value in by_value
+    latest = (mentions.latest(material.case.tenant_id, value, MOST_SIGHTINGS) for value in by_value)
+    naming = Episode.objects.filter(reduce(or_, (Q(pk__in=some.values("episode")) for some in latest)))
+    sightings = Mention.objects.filter(tenant=tenant, value__in=by_value, episode__in=naming).order_by(
+        "-episode"
     )
-    sightings = mentions.filter(reduce(or_, (Q(pk__in=some) for some in latest))).order_by("-episode")
     seen: dict[str, int] = defaultdict(int)
     for value, host, name, case in sightings.values_list(
         "value", *(f"episode__{c}" for c in ("host", "host__name", "case"))
     ):
+        if seen[value] >= MOST_SIGHTINGS:
+            continue
         seen[value] += 1
         by_value[value].named = True
         by_value[value].more = seen[value] >= MOST_SIGHTINGS

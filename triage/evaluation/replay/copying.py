@@ -1,12 +1,12 @@
 """Copies a tenant's history and knowledge into a scratch database, and none of its verdicts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
-from django.db.models import Model, QuerySet
+from django.db.models import F, Model, QuerySet
 
 from aisoc.tenancy.models import Tenant
 from triage.evaluation.scratch import scratch_tenant
@@ -19,16 +19,16 @@ from triage.models import (
     Host,
     HostAlias,
     Investigation,
-    Mention,
     Posture,
     Rule,
     Sighting,
     Signature,
     StoredAlert,
 )
+from triage.models.episodes import Entity, StoredMention
 from triage.models.events import Event
 from triage.models.prevalence import Behaviour, CountedDay, Occurrence
-from triage.store import sql
+from triage.store import prevalence, sql
 
 CHUNK, BLOCKS_A_CHUNK = 5000, 50
 PLAIN = (models.IntegerField, models.FloatField, models.CharField, models.TextField, models.ForeignKey)
@@ -89,10 +89,16 @@ class Copy:
         """Episodes go first, so that whatever they name is there even while alerts arrive."""
         self._rows(self._owned(Episode), **UNJUDGED)
         self._rows(self._owned(Signature), held_since=None)
-        for model in (StoredAlert, Event, Block, Mention, Sighting, Activity, AddressLease, Posture, *NAMING):
+        for model in (StoredAlert, Event, Block, Sighting, AddressLease, Posture, *NAMING):
             self._rows(self._owned(model))
-        for counts in (Behaviour, Occurrence, CountedDay):
-            self._rows(self._owned(counts))
+        episodes = list(Episode.objects.values_list("pk", flat=True))
+        for start in range(0, len(episodes), CHUNK):
+            self._chunk(StoredMention.objects.filter(episode__in=episodes[start : start + CHUNK]))
+        for rule in (prevalence.ORIGINS, prevalence.SIGNALS, *Rule.objects.values_list("pk", flat=True)):
+            self._chunk(self._owned(Activity).filter(rule=rule))
+            self._chunk(Occurrence.objects.filter(tenant=self.original, rule=rule))
+        for model in (Entity, Behaviour, CountedDay):
+            self._rows(self._owned(model))
 
     def names(self) -> None:
         """For a file, which is its own history but must share the ids by which knowledge names things."""
@@ -114,28 +120,34 @@ class Copy:
                     self._rows(self._owned(Investigation).filter(pk__in=rows.values(field.attname)))
 
     def _owned(self, model: type[Model]) -> QuerySet[Any]:
-        return model._base_manager.filter(tenant=self.original)
+        # "+ 0" has the rows read by id. By an index that begins with the tenant, each chunk would sort all.
+        return model._base_manager.alias(whose=F("tenant") + 0).filter(whose=self.original.pk)
 
     def _rows(self, rows: QuerySet[Any], **changes: Any) -> None:
+        size, last = BLOCKS_A_CHUNK if rows.model is Block else CHUNK, 0
+        while chunk := self._chunk(rows.filter(pk__gt=last).order_by("pk")[:size], **changes):
+            last = chunk[-1][[field.attname for field in _read(rows.model, changes)].index("id")]
+
+    def _chunk(self, rows: QuerySet[Any], **changes: Any) -> list[list[Any]]:
         """Plain SQL, because the ORM would stamp `auto_now` fields with the present."""
-        scratch, meta = connections[DEFAULT_DB_ALIAS], rows.model._meta
-        changes["tenant_id"] = self.tenant.pk
-        read = [field for field in meta.concrete_fields if field.attname not in changes]
+        scratch, meta, read = connections[DEFAULT_DB_ALIAS], rows.model._meta, _read(rows.model, changes)
+        if _has(rows.model, "tenant"):
+            changes["tenant_id"] = self.tenant.pk
         converted = [(n, field) for n, field in enumerate(read) if not isinstance(field, PLAIN)]
         names = [field.attname for field in read]
         columns = ", ".join(f'"{name}"' for name in (*names, *changes))
         places = ", ".join(["%s"] * len(meta.concrete_fields))
         statement = f"INSERT OR IGNORE INTO {meta.db_table} ({columns}) VALUES ({places})"
-        size, last = BLOCKS_A_CHUNK if rows.model is Block else CHUNK, 0
-        while True:
-            with self.live():
-                self._alive()
-                chunk = list(map(list, rows.filter(pk__gt=last).order_by("pk").values_list(*names)[:size]))
-            if not chunk:
-                return
-            last = chunk[-1][names.index("id")]
-            for row in chunk:
-                for n, field in converted:
-                    row[n] = field.get_db_prep_save(row[n], scratch)
-            with transaction.atomic():
-                sql.each(statement, [(*row, *changes.values()) for row in chunk])
+        with self.live():
+            self._alive()
+            chunk = list(map(list, rows.values_list(*names)))
+        for row in chunk:
+            for n, field in converted:
+                row[n] = field.get_db_prep_save(row[n], scratch)
+        with transaction.atomic():
+            sql.each(statement, [(*row, *changes.values()) for row in chunk])
+        return chunk
+
+
+def _read(model: type[Model], changes: Collection[str]) -> list[Any]:
+    return [field for field in model._meta.concrete_fields if field.attname not in (*changes, "tenant_id")]

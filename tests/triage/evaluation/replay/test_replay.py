@@ -15,7 +15,7 @@ from triage.models import Episode, Feedback
 
 
 def everything():
-    return {model: list(model.objects.order_by("pk").values()) for model in apps.get_models()}
+    return {model: list(model._base_manager.order_by("pk").values()) for model in apps.get_models()}
 
 
 def test_a_file_against_its_labels(tenant, tmp_path, capsys):
