@@ -1,6 +1,8 @@
 """The suite's SQLite run breaks the embedded mode; its PostgreSQL run breaks PostgreSQL, Redis and Celery."""
 
 import json
+import random
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +12,7 @@ from django.db import connection
 
 from tests.end_to_end.alerts import ATTACK
 from tests.helpers.processes import free_port, wait_for
+from triage.evaluation import wide
 
 scaled_out = pytest.mark.skipif(
     connection.vendor != "postgresql", reason="the embedded mode has no such part"
@@ -206,3 +209,53 @@ def test_tasks_delivered_twice_to_two_workers(site):
             sender.send_task("triage.step", [queue], queue=queue)
     site.assert_whole(1, 1)
     assert len([sent for sent in site.ollama.sent("/api/generate") if "format" in sent]) == 3  # one debate
+
+
+# Once each: a worker dies with a part half examined, one with stories judged, and one with cases half made.
+DEATHS = """
+import signal
+from pathlib import Path
+from triage.investigation import investigate
+from triage.investigation.ahead import sharing
+from triage.store import cases, stories
+
+investigate.BATCH, sharing.NEAREST, sharing.FURTHEST, sharing.FEWEST = 20, 40, 400, 1
+
+def dies_after(module, name, when):
+    real, mark = getattr(module, name), Path({folder!r}) / f"died-in-{{name}}"
+
+    def call(*arguments):
+        result = real(*arguments)
+        if when(*arguments) and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return result
+
+    setattr(module, name, call)
+
+def grows(tenant, told, new):
+    return any(story.id not in new and story.disposition == "escalate" for story in told)
+
+dies_after(sharing, "examine", lambda *_: True)
+dies_after(stories, "save", grows)
+dies_after(cases, "move", lambda tenant, moves: len(moves) > 1)
+"""
+
+
+@scaled_out
+def test_workers_killed_in_mid_story(site, tmp_path):
+    """Each attack's two steps lie in different batches."""
+    lines = [*wide.day(0, 100, 100), *wide.day(1, 100, 100), *wide.day(2, 300, 300)]
+    draw, noon = random.Random(1), wide.MONDAY + 2.5 * 86400
+    lines += [wide.attack(noon + later, f"node-{n}", draw) for later in (0, 4 * 3600) for n in range(3)]
+    (file := tmp_path / "alerts.jsonl").write_bytes(b"".join(lines))
+    site.installation.run("ingest", file)
+    site.start_server()
+    with site.patched(DEATHS.format(folder=str(tmp_path))):
+        site.installation.start("worker", "--only", "triage", "beat", "--concurrency", "3")
+    site.assert_whole(506, 506)
+
+    assert len(list(tmp_path.glob("died-in-*"))) == 3
+    escalated = Counter(e["case"] for e in site.episodes() if e["disposition"] == "escalate")
+    assert sorted(escalated.values()) == [2, 2, 2]
+    assert site.api.get("/cases", params={"disposition": "escalate"}).json()["count"] == 3

@@ -42,13 +42,13 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
         one, many = folder / "one.jsonl", folder / "many.jsonl"
         write_copies(options["file"], one, 1)
         alerts = write_copies(options["file"], many, options["copies"])
-        floor = _floor(many, folder / "floor.sqlite3")
-        figures: dict[str, Any] = {"alerts": alerts, "input_mb": _mb(many), "floor_seconds": round(floor, 2)}
+        least = floor(many, folder / "floor.sqlite3")
+        figures: dict[str, Any] = {"alerts": alerts, "input_mb": _mb(many), "floor_seconds": round(least, 2)}
         for command in ("ingest", "triage"):
-            small = _measure(command, one, folder / f"{command}-one", options["database_url"])
-            large = _measure(command, many, folder / f"{command}-many", options["database_url"])
+            small = measure(command, one, folder / f"{command}-one", options["database_url"])
+            large = measure(command, many, folder / f"{command}-many", options["database_url"])
             figures[command] = large | {
-                "times_the_floor": round(large["seconds"] / floor, 2),
+                "times_the_floor": round(large["seconds"] / least, 2),
                 "times_one_copy": round(large["seconds"] / small["seconds"], 2),
             }
         return figures
@@ -89,7 +89,7 @@ def _time(record: dict[str, Any]) -> datetime:
     return datetime.fromisoformat(record.get(TIME_FIELDS[0]) or record.get(TIME_FIELDS[1], ""))
 
 
-def _floor(source: Path, database: Path) -> float:
+def floor(source: Path, database: Path) -> float:
     began = time.perf_counter()
     with closing(sqlite3.connect(database)) as bare, bare, source.open(encoding="utf-8") as lines:
         bare.execute("CREATE TABLE alert (id TEXT, line TEXT)")
@@ -110,7 +110,7 @@ def environment(home: Path, database_url: str | None) -> dict[str, str]:
     }
 
 
-def _measure(command: str, source: Path, home: Path, database_url: str | None) -> dict[str, float]:
+def measure(command: str, source: Path, home: Path, database_url: str | None) -> dict[str, float]:
     tenant = f"speed-{time.time_ns()}"
     began = time.perf_counter()
     child = subprocess.Popen(

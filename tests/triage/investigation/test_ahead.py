@@ -1,0 +1,156 @@
+"""Episodes that other processes examine ahead get the very ledgers that one process would write."""
+
+from datetime import UTC, datetime, timedelta
+from io import BytesIO
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+
+from aisoc.tenancy.access import Caller
+from tests.helpers.laptops import shell
+from tests.helpers.processes import wait_for
+from tests.helpers.verdicts import habit, judged, minor
+from triage import formats, sample
+from triage.debates import switches
+from triage.evidence.subject import due_subjects
+from triage.intake.ingest import ingest
+from triage.investigation import investigate
+from triage.investigation.ahead import examinations, forked, sharing, shelf
+from triage.investigation.investigator import Investigator
+from triage.models import Episode, Investigation
+from triage.models.jobs import Examined
+from triage.operations.audit import audit
+from triage.store import history, ledgers
+
+
+@pytest.fixture
+def small(monkeypatch):
+    monkeypatch.setattr(investigate, "BATCH", 40)
+    for name, value in {"NEAREST": 80, "FURTHEST": 300, "FEWEST": 1, "PARCEL": 7}.items():
+        monkeypatch.setattr(sharing, name, value)
+
+
+@pytest.fixture
+def probed(monkeypatch):
+    """The episodes that were examined in this process, in order."""
+    found, probe = [], Investigator._probe
+
+    def watched(self, subject, ledger):
+        found.append(subject.id)
+        return probe(self, subject, ledger)
+
+    monkeypatch.setattr(Investigator, "_probe", watched)
+    return found
+
+
+def office(tenant):
+    ingest(tenant, formats.read_all(BytesIO(sample.generate(datetime(2026, 3, 10, tzinfo=UTC)))), "sample")
+
+
+def examined(tenant):
+    parcels = sharing.examine(tenant, history.first_due(tenant.pk, 1000))
+    return {pk: data for _, parcel in parcels for pk, data in examinations.unpack(parcel).items()}
+
+
+def texts(tenant, ready=None):
+    subjects = due_subjects(tenant.pk, history.first_due(tenant.pk, 1000))
+    pairs = Investigator(tenant, timezone.now()).batch(subjects, ready=ready).pairs
+    return {s.id: [entry.body for entry in finding.ledger] for s, finding in pairs}
+
+
+def reasoning(tenant):
+    """Each episode's verdict and its ledger's words, which name no id."""
+    episodes = list(Episode.objects.filter(tenant=tenant).order_by("pk"))
+    stored = ledgers.load_many(tenant.pk, [e.investigation_id for e in episodes])
+    cases = {None: 0}
+    return [
+        (
+            e.disposition,
+            e.p_attack,
+            cases.setdefault(e.case_id, len(cases)),
+            [x.text for x in stored[e.investigation_id]],
+        )
+        for e in episodes
+    ]
+
+
+def test_an_office_is_judged_alike_by_one_worker_and_by_several(tenant, small, probed):
+    office(tenant)
+    with transaction.atomic():
+        investigate.investigate_all(tenant)
+        alone = reasoning(tenant)
+        transaction.set_rollback(True)
+
+    by_itself = 0
+    while investigate.due(tenant).exists():
+        while shelf.stock(tenant):
+            pass
+        probed.clear()
+        investigate._attempt(tenant, history.first_due(tenant.pk, 40), lambda ids: shelf.take(tenant, ids))
+        by_itself += len(probed)
+
+    assert reasoning(tenant) == alone
+    assert {disposition for disposition, *_ in alone} == {"dismiss", "review", "escalate"}
+    assert by_itself < Investigation.objects.count() / 2
+    assert audit(tenant).faults == []
+
+
+def pause(tenant):
+    switches.switch(Caller.operator(tenant), switches.PAUSE, True)
+
+
+CHANGES = {
+    "closing is paused": pause,
+    "it grows": lambda tenant: ingest(tenant, [minor("Job ran", "a", 0.01)], "test"),
+    "older alerts arrive": lambda tenant: ingest(tenant, [minor("Job ran", "b", -30)], "test"),
+    "its host is attacked just before": lambda tenant: ingest(tenant, [shell("a", -0.5)], "test"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_an_examination_is_made_again_when(tenant, probed, change):
+    judged(tenant, *habit("Job ran", "a"))
+    ingest(tenant, [minor("Job ran", "a"), minor("Other", "c", 5)], "test")
+    episode = investigate.due(tenant).get(host__name="a").pk
+    ready = examined(tenant)
+    probed.clear()
+    before = texts(tenant, ready)
+    assert probed == [] and before == texts(tenant)
+
+    change(tenant)
+    after = texts(tenant)
+    assert texts(tenant, ready) == after
+    assert after[episode] != before[episode]
+
+
+def test_an_episode_that_fails_ahead_is_left_to_the_batch(tenant, monkeypatch):
+    ingest(tenant, [minor("Job ran", "a")], "test")
+    monkeypatch.setattr(Investigator, "_probe", lambda *_: 1 / 0)
+    ready = examined(tenant)
+    assert list(ready.values()) == [b""]
+    investigate.investigate_all(tenant, ready=lambda ids: ready)
+    assert Episode.objects.get().investigation.gate_rule == "failure"
+
+
+def test_the_shelf_is_a_tenants_own_and_keeps_nothing_stale(tenant, other_tenant, small):
+    ingest(tenant, [minor("Job ran", f"host-{n}", n / 100) for n in range(100)], "test")
+    ids = history.first_due(tenant.pk, 100)
+    while shelf.stock(tenant):
+        pass
+    assert shelf.take(other_tenant, ids) == {}
+    assert ids[80] in shelf.take(tenant, ids[80:81])
+    Examined.objects.update(made_at=timezone.now() - shelf.FRESH - timedelta(seconds=1))
+    assert shelf.take(tenant, ids) == {}
+    assert not Examined.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_commands_helpers_share_the_backlog_by_subject(tenant, small, probed):
+    ingest(tenant, [minor("Job ran", f"host-{n}", n / 100) for n in range(200)], "test")
+    ahead, ready = history.first_due(tenant.pk, 200)[80:], {}
+    with forked.helpers(tenant, 2) as take:
+        wait_for(lambda: ready.update(take(ahead)) or len(ready) == len(ahead), "the helpers")
+    investigate.investigate_all(tenant, ready=lambda ids: ready)
+    assert len(probed) == 80
+    assert audit(tenant).faults == []
