@@ -128,9 +128,10 @@ def first_seen(tenant_id: int, wanted: Iterable[tuple[int, int, int]]) -> dict[t
 
 def first_hosts(tenant_id: int, rule: int, shape: int, most: int) -> list[sql.Row]:
     """The first hosts on which the rule fired with the shape, each with when."""
-    statement = """SELECT host_id, first_seen FROM triage_sighting
-        WHERE rule_id = %s AND shape = %s AND tenant_id + 0 = %s ORDER BY first_seen, host_id LIMIT %s"""
-    return sql.rows(statement, rule, shape, tenant_id, most)
+    # The shape is written out, so that the planner sees when the index for shape 0 serves.
+    statement = f"""SELECT host_id, first_seen FROM triage_sighting WHERE rule_id = %s AND shape = {shape:d}
+        AND tenant_id + 0 = %s ORDER BY first_seen, host_id LIMIT %s"""
+    return sql.rows(statement, rule, tenant_id, most)
 
 
 def sightings(tenant_id: int, rule: int, shapes: Iterable[int]) -> dict[int, dict[int, float]]:

@@ -26,26 +26,30 @@ COLUMNS = (
 
 def near(tenant_id: int, keys: Collection[int], since: float, until: float) -> set[int]:
     """The stories that offer one of these keys, within reach of that period."""
-    given, parameter = sql.numbers(keys)
-    statement = f"""SELECT story_id FROM (
-        SELECT k.story_id, row_number() OVER (PARTITION BY k.key ORDER BY k."end" DESC) AS place
-        FROM ({given}) AS given CROSS JOIN triage_storykey k CROSS JOIN triage_story s
-        WHERE k.tenant_id = %s AND k.key = given.value AND k."end" >= %s
-        AND s.id = k.story_id AND s.start <= %s) AS latest WHERE place <= {MOST_FOUND}"""
-    reach = policy.SAME_THING
-    return {row[0] for row in sql.rows(statement, parameter, tenant_id, since - reach, until + reach)}
+    latest = f"""FROM triage_storykey k CROSS JOIN triage_story s WHERE k.tenant_id = %s
+        AND k.key = given.value AND k."end" >= %s AND s.id = k.story_id AND s.start <= %s
+        ORDER BY k."end" DESC LIMIT {MOST_FOUND}"""
+    return _under(keys, latest, tenant_id, since - policy.SAME_THING, until + policy.SAME_THING)
 
 
 def queued(tenant_id: int, families: Collection[int]) -> set[int]:
     """The stories in open cases that have a step of one of these families, however long ago."""
-    given, parameter = sql.numbers(families)
-    statement = f"""SELECT story_id FROM (
-        SELECT k.story_id, row_number() OVER (PARTITION BY k.key ORDER BY k."end" DESC) AS place
-        FROM ({given}) AS given CROSS JOIN triage_storykey k CROSS JOIN triage_story s
-        CROSS JOIN triage_case c WHERE k.tenant_id = %s AND k.key = given.value AND s.id = k.story_id
-        AND NOT s.repeat AND c.id = s.case_id AND c.status IN ('open', 'acknowledged')
-        ) AS latest WHERE place <= {MOST_QUEUED}"""
-    return {row[0] for row in sql.rows(statement, parameter, tenant_id)}
+    latest = f"""FROM triage_storykey k CROSS JOIN triage_story s CROSS JOIN triage_case c
+        WHERE k.tenant_id = %s AND k.key = given.value AND s.id = k.story_id AND NOT s.repeat
+        AND c.id = s.case_id AND c.status IN ('open', 'acknowledged')
+        ORDER BY k."end" DESC LIMIT {MOST_QUEUED}"""
+    return _under(families, latest, tenant_id)
+
+
+def _under(keys: Collection[int], latest: str, *parameters: object) -> set[int]:
+    """Each key is followed only as far as the limit, however many stories offer it."""
+    given, parameter = sql.numbers(keys)
+    if connection.vendor == "postgresql":
+        statement = f"SELECT story_id FROM ({given}) AS given, LATERAL (SELECT k.story_id {latest}) AS found"
+    else:
+        statement = f"""SELECT found.id FROM ({given}) AS given CROSS JOIN triage_story found
+            WHERE found.id IN (SELECT k.story_id {latest})"""
+    return {row[0] for row in sql.rows(statement, parameter, *parameters)}
 
 
 def load(tenant_id: int, ids: Iterable[int]) -> list[Story]:
