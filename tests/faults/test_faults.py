@@ -213,13 +213,14 @@ def test_tasks_delivered_twice_to_two_workers(site):
 
 # Once each: a worker dies with a part half examined, one with stories judged, and one with cases half made.
 DEATHS = """
-import signal
+import signal, time
 from pathlib import Path
 from triage.investigation import investigate
 from triage.investigation.ahead import sharing
 from triage.store import cases, stories
 
-investigate.BATCH, sharing.NEAREST, sharing.FURTHEST, sharing.FEWEST = 20, 40, 400, 1
+investigate.BATCH, investigate.FAST_LANE = 20, 0
+sharing.NEAREST, sharing.FURTHEST, sharing.FEWEST = 40, 400, 1
 
 def dies_after(module, name, when):
     real, mark = getattr(module, name), Path({folder!r}) / f"died-in-{{name}}"
@@ -234,6 +235,8 @@ def dies_after(module, name, when):
     setattr(module, name, call)
 
 def grows(tenant, told, new):
+    while not Path({folder!r}, "died-in-examine").exists():  # or this one might finish before any helps
+        time.sleep(0.1)
     return any(story.id not in new and story.disposition == "escalate" for story in told)
 
 dies_after(sharing, "examine", lambda *_: True)
