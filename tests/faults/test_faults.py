@@ -247,7 +247,7 @@ dies_after(cases, "move", lambda tenant, moves: len(moves) > 1)
 
 @scaled_out
 def test_workers_killed_in_mid_story(site, tmp_path):
-    """Each attack's two steps lie in different batches."""
+    """One attack on three hosts, whose second round lies in a later batch."""
     lines = [*wide.day(0, 100, 100), *wide.day(1, 100, 100), *wide.day(2, 300, 300)]
     draw, noon = random.Random(1), wide.MONDAY + 2.5 * 86400
     lines += [wide.attack(noon + later, f"node-{n}", draw) for later in (0, 4 * 3600) for n in range(3)]
@@ -260,5 +260,5 @@ def test_workers_killed_in_mid_story(site, tmp_path):
 
     assert len(list(tmp_path.glob("died-in-*"))) == 3
     escalated = Counter(e["case"] for e in site.episodes() if e["disposition"] == "escalate")
-    assert sorted(escalated.values()) == [2, 2, 2]
-    assert site.api.get("/cases", params={"disposition": "escalate"}).json()["count"] == 3
+    assert sorted(escalated.values()) == [6]
+    assert site.api.get("/cases", params={"disposition": "escalate"}).json()["count"] == 1
