@@ -1,7 +1,8 @@
 from triage.evaluation.benches import casework
 
 
-def test_every_act_is_measured_on_one_case():
+def test_every_act_is_measured_on_one_case(monkeypatch):
+    monkeypatch.delenv("DJANGO_SETTINGS_MODULE")  # its processes are a real installation
     figures = casework.run({"episodes": [100], "repeats": 1, "database_url": None})
     assert figures["rows_written"] == figures["case_episodes"] >= 50
     for act in ("verdict_on_the_page", "withdrawal", "verdict_by_api", "clearing_a_tenth"):

@@ -1,6 +1,6 @@
 """What people have already decided about this activity, here or elsewhere in the estate."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
@@ -11,9 +11,8 @@ from django.db.models import QuerySet
 from aisoc.tenancy.models import Tenant
 from triage.engine import payloads
 from triage.engine.behaviour import source_of
-from triage.engine.gate import direct_sources
 from triage.engine.ledger import Ledger
-from triage.engine.policy import MEMORY, NEW_BITS, OUTSIDE_EVIDENCE, RARE_HOURS, Mark, Means
+from triage.engine.policy import MEMORY, NEW_BITS, RARE_HOURS, Mark, Means
 from triage.engine.signals import INSTRUCTION
 from triage.engine.words import when
 from triage.evidence import burst, guessing, payload
@@ -24,8 +23,8 @@ from triage.learning.alarms import Alarms
 from triage.learning.fingerprints import Fingerprint
 from triage.learning.precedents import Precedents
 from triage.learning.records import Judgement, Prior, Verdict
-from triage.models import Disposition, Feedback, Investigation
-from triage.store import ledgers
+from triage.learning.seen import Seen
+from triage.models import Disposition, Feedback
 
 
 def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
@@ -39,7 +38,7 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
     if not judged:
         return None
     rules = set(judged.values())
-    alarms, evidence_shown = Alarms(tenant, knowledge_as_of, said), cache(_evidence_shown)
+    alarms, seen = Alarms(tenant, knowledge_as_of, said), Seen(tenant)
     digests = cache(partial(_cleared_digest, live))
 
     def advise(subject: Subject, ledger: Ledger) -> None:
@@ -60,7 +59,8 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser | None:
         if prior and not why_not and recurrence.unanswered(subject, knowledge_as_of):
             why_not = "it has happened again since"
         if prior and not (why_not := _why_not(subject, prior, why_not, alarms)):
-            _apply(ledger, prior, evidence_shown)
+            others = (s for s in subject.batch if s.signature_id in judged)
+            _apply(ledger, prior, seen, (p.judgement.id for s in others for p in said.record(s).priors[-1:]))
             return
         if prior:
             _decline(subject, fingerprint, ledger, prior, why_not)
@@ -135,21 +135,14 @@ def _decline(subject: Subject, fingerprint: Fingerprint, ledger: Ledger, prior: 
     _write(ledger, judgement, text, *(Means.ESCALATED_BEFORE if held else ()))
 
 
-def _apply(ledger: Ledger, prior: Prior, evidence_shown: Callable[[int], payloads.Shown]) -> None:
+def _apply(ledger: Ledger, prior: Prior, seen: Seen, likely: Iterable[int]) -> None:
     judgement = prior.judgement
     said = _said(judgement, "benign", prior.elsewhere)
     if prior.confirmed_by not in ("", judgement.author):
         said += f", and {prior.confirmed_by} confirmed it"
     # Outside evidence is about one subject, so having seen it there answers none here.
-    shown = payloads.shown([]) if prior.elsewhere else evidence_shown(judgement.id)
+    shown = payloads.shown([]) if prior.elsewhere else seen.by(judgement.id, likely)
     _write(ledger, judgement, f"{said}.", *Means.JUDGED_BENIGN, **shown)
-
-
-def _evidence_shown(feedback: int) -> payloads.Shown:
-    """Which outside evidence its author was shown, unless that ledger is gone."""
-    seen = Investigation.objects.filter(feedback=feedback).first()
-    entries = ledgers.load(seen).entries if seen else []
-    return payloads.shown(sorted(direct_sources(entries).intersection(OUTSIDE_EVIDENCE))) if entries else {}
 
 
 def _escalates(subject: Subject) -> bool:
