@@ -17,6 +17,7 @@ from triage.engine.words import DAY
 from triage.models import Case, Episode, Feedback, Membership, Signature
 from triage.models.casework import CaseAction
 from triage.models.pruning import Pruning
+from triage.models.recordings import Recording
 from triage.models.stories import Story, StoryKey
 from triage.store import sql
 
@@ -74,6 +75,7 @@ def _decided(episodes: QuerySet[Episode]) -> QuerySet[Episode]:
         Q(Exists(Feedback.objects.filter(episode=OuterRef("pk"), retired_at=None)))
         | Exists(CaseAction.objects.filter(case=OuterRef("case"), undone_at=None))
         | Exists(Membership.objects.filter(episode=OuterRef("pk"), by_analyst=True, left_at=None))
+        | Exists(Recording.objects.filter(case=OuterRef("case")))
         | taken_up
         | Q(case__assignee__isnull=False)
         | debated

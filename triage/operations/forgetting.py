@@ -32,6 +32,7 @@ from triage.models.casework import CaseAction
 from triage.models.connections import Action, Ticket
 from triage.models.incidents import Incident, IncidentCase
 from triage.models.pruning import Pruning
+from triage.models.recordings import Recording
 from triage.models.stories import Story
 from triage.operations import expiry
 from triage.operations.expiry import Expiry
@@ -102,6 +103,7 @@ class Forgetting:
             free |= Q(changed_at__lt=expired.decisions)
         needing = (
             self._standing().filter(episode__case=OuterRef("pk")),
+            Recording.objects.filter(**own),
             Incident.objects.filter(**own, status__in=Incident.ACTIVE),
             IncidentCase.objects.filter(**own, incident__status__in=Incident.ACTIVE),
             Action.objects.filter(**own, status__in=Action.STANDING),  # it may yet have to be undone

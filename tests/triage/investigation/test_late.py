@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 from django.core.management import call_command
+from django.utils import timezone
 
 from tests.helpers.intrusion import NOON, alert, intrusion, triage
 from tests.helpers.teaching import BENIGN
@@ -20,6 +21,7 @@ from triage.investigation.investigate import due, investigate_all
 from triage.models import Case, Episode, Investigation, Signature, StoredAlert
 from triage.models.lateness import LateDay
 from triage.models.notifications import Destination, Message
+from triage.models.recordings import Recording
 from triage.operations.audit import audit
 from triage.store import history
 
@@ -77,12 +79,14 @@ def test_a_case_keeps_its_number_and_is_announced_once(tenant):
     assert list(Message.objects.values_list("event", "case")) == [("case.escalated", case.pk)]
 
 
-@pytest.mark.parametrize("act", ["judge", "comment", "acknowledge", "arrange"])
+@pytest.mark.parametrize("act", ["judge", "record", "comment", "acknowledge", "arrange"])
 def test_what_an_analyst_had_a_hand_in_stays(tenant, operator, act):
     case, untouched = intrusion(tenant), intrusion(tenant, "web-02", 20 * HOUR)
     first = case.episodes.earliest("start")
     if act == "judge":
         judge_episode(operator, first, BENIGN)
+    elif act == "record":  # a verdict whose rows are still to be written
+        Recording.objects.create(tenant=tenant, case=case, verdict="benign", known_at=timezone.now())
     elif act == "comment":
         actions.comment(operator, case, "Asked the owner.")
     elif act == "acknowledge":
