@@ -20,6 +20,7 @@ from triage.store import sql
 
 BLOCK_ALERTS = 200
 LEVEL = 6
+FLOOD = 20  # alerts for each rule and host. A flood is small enough at the quickest level
 FIELDS = [field.name for field in fields(Alert)]
 _row = attrgetter(*FIELDS)
 
@@ -33,8 +34,8 @@ def write(tenant_id: int, alerts: Sequence[Alert]) -> list[tuple[int, int]]:
     """Stores alerts, and returns each one's block and position."""
     starts = range(0, len(alerts), BLOCK_ALERTS)
     ids = sql.reserve_ids("triage_block", len(starts))
-    packer = zstandard.ZstdCompressor(level=LEVEL)
     kinds = [(alert.rule, alert.host or "") for alert in alerts]
+    packer = zstandard.ZstdCompressor(level=1 if len(alerts) > FLOOD * len(set(kinds)) else LEVEL)
     order = sorted(range(len(alerts)), key=kinds.__getitem__)
     packed = (packer.compress(_encode([alerts[n] for n in order[at : at + BLOCK_ALERTS]])) for at in starts)
     sql.insert(

@@ -18,6 +18,7 @@ from triage.store import sql
 
 MOST_BYTES = 2_000_000  # before compression: over 500 ledgers, which open in about a millisecond
 LEVEL = 6
+FEW, SMALL = 50, 16_000  # so few ledgers join the latest pack, if it is smaller than so many bytes
 BETWEEN = "\x1f"  # JSON cannot hold it
 StoredEntry = tuple[int, str, str, str]  # seq, kind, body and hash
 Places = Iterable[tuple[int, int]]  # each an investigation or a judgement, and its pack
@@ -65,8 +66,11 @@ def entries(text: bytes) -> list[StoredEntry]:
     return found
 
 
-def write(tenant_id: int, ledgers: Iterable[tuple[int, Ledger]]) -> dict[int, int]:
-    """Give those that are alike together. Returns each owner's pack."""
+def write(tenant_id: int, table: str, ledgers: Iterable[tuple[int, Ledger]]) -> dict[int, int]:
+    """Returns the pack of each owner, a row of that table. Give those that are alike together.
+
+    Hold the tenant's lock.
+    """
     groups: list[dict[int, bytes]] = []
     size = MOST_BYTES
     for owner, ledger in ledgers:
@@ -75,6 +79,8 @@ def write(tenant_id: int, ledgers: Iterable[tuple[int, Ledger]]) -> dict[int, in
             size = 0
         groups[-1][owner] = text = text_of(ledger)
         size += len(text)
+    if len(groups) == 1 and len(groups[0]) <= FEW and (pack := _join_latest(tenant_id, table, groups[0])):
+        return dict.fromkeys(groups[0], pack)
     packs = dict(zip(sql.reserve_ids("triage_pack", len(groups)), groups, strict=True))
     _insert(tenant_id, packs)
     return {owner: pack for pack, texts in packs.items() for owner in texts}
@@ -94,6 +100,18 @@ def drop(tenant_id: int, places: Places) -> None:
         sql.each("DELETE FROM triage_pack WHERE id = %s", [(pack,)])
         if staying := {owner: text for owner, text in texts.items() if owner not in owners[pack]}:
             _insert(tenant_id, {pack: staying})
+
+
+def _join_latest(tenant_id: int, table: str, new: Mapping[int, bytes]) -> int | None:
+    """Alerts that arrive live are judged a few at a time, and a ledger alone hardly shrinks."""
+    statement = f"""SELECT id FROM triage_pack WHERE length(data) < {SMALL}
+        AND id = (SELECT pack_id FROM {table} WHERE tenant_id = %s ORDER BY id DESC LIMIT 1)"""
+    for pack, texts in _opened(tenant_id, [row[0] for row in sql.rows(statement, tenant_id)]):
+        if sum(map(len, texts.values())) < MOST_BYTES / 4:
+            sql.each("DELETE FROM triage_pack WHERE id = %s", [(pack,)])
+            _insert(tenant_id, {pack: {**texts, **new}})
+            return pack
+    return None
 
 
 def _by_pack(places: Places) -> dict[int, set[int]]:

@@ -173,7 +173,7 @@ def _row(story: Story, told: str) -> sql.Row:
 def record(tenant_id: int, now: datetime, as_of: float, judged: Collection[tuple[int, Judged]]) -> None:
     made_at = connection.ops.adapt_datetimefield_value(now)
     made = dict(zip(sql.reserve_ids("triage_judgement", len(judged)), judged, strict=True))
-    pack = packs.write(tenant_id, ((id_, one.ledger) for id_, (_, one) in made.items()))
+    pack = packs.write(tenant_id, "triage_judgement", ((id_, one.ledger) for id_, (_, one) in made.items()))
     sql.insert(
         "triage_judgement",
         "id, tenant_id, story_id, made_at, evidence_as_of, disposition, p_attack, reason, "

@@ -40,7 +40,9 @@ def write(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -
     stored = {row[0]: row[1:] for row in sql.rows(statement, wanted)}
     ids = sql.reserve_ids("triage_investigation", len(findings))
     by_rule = sorted(zip(ids, findings, strict=True), key=lambda pair: stored[pair[1].episode][0])
-    pack = packs.write(tenant_id, ((id_, judged.finding.ledger) for id_, judged in by_rule))
+    pack = packs.write(
+        tenant_id, "triage_investigation", ((id_, judged.finding.ledger) for id_, judged in by_rule)
+    )
     decisions = (judged.finding.decision for judged in findings)
     reasons = dictionaries.compress_texts(tenant_id, [(_topic(one.rule), one.text) for one in decisions])
     investigations, episodes = [], []

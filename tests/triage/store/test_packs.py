@@ -16,10 +16,10 @@ from triage.store import ledgers, packs, stories
 
 @pytest.fixture
 def investigation(tenant):
-    """Its pack holds one other."""
+    """Its pack holds four others, from an earlier batch too."""
     routine(tenant, 3)
     found = intrusion(tenant).lead.investigation
-    assert Investigation.objects.filter(pack=found.pack_id).count() == 2
+    assert Investigation.objects.filter(pack=found.pack_id).count() == 5
     return found
 
 
@@ -51,12 +51,19 @@ def test_any_text_survives_and_a_pack_is_bounded(tenant, monkeypatch):
     for owner, ledger in made.items():
         ledger.append("context", "asset", f"{owner} \x1f\n\x00\u2028 “é”")
         ledger.append("directive", "analyst", "")
-    places = packs.write(tenant.pk, made.items())
+    places = packs.write(tenant.pk, "triage_investigation", made.items())
     assert 1 < Pack.objects.count() < 5
     found = {
         pk: ledgers.of(packs.entries(text)).entries for pk, text in packs.read(tenant.pk, places.items())
     }
     assert found == {owner: ledger.entries for owner, ledger in made.items()}
+
+
+def test_a_pack_that_is_large_enough_takes_in_no_more(tenant, other_tenant, investigation, monkeypatch):
+    assert intrusion(other_tenant).lead.investigation.pack_id != investigation.pack_id
+    monkeypatch.setattr(packs, "SMALL", len(Pack.objects.get(pk=investigation.pack_id).data))
+    assert intrusion(tenant, "web-02", 86400).lead.investigation.pack_id != investigation.pack_id
+    assert audit(tenant).faults == []
 
 
 def test_the_database_refuses_to_update_a_pack(investigation):
@@ -102,7 +109,7 @@ def test_a_lost_pack_is_reported_for_each_of_its_ledgers(tenant, investigation, 
     if data:
         Pack.objects.create(pk=investigation.pack_id, tenant=tenant, data=data)
     faults = audit(tenant).faults
-    assert len(faults) == 2 and any(f"investigation {investigation.pk}:" in fault for fault in faults)
+    assert len(faults) == 5 and any(f"investigation {investigation.pk}:" in fault for fault in faults)
 
 
 def test_a_packed_ledger_cannot_be_added_to_detached_or_passed_off_as_pruned(tenant, investigation):
