@@ -11,6 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from aisoc.locks import lock
+from aisoc.planner import set_statistics
 
 
 def _pending() -> list[Migration]:
@@ -62,3 +63,4 @@ def create_schema() -> None:
             if create := getattr(type(migration), "beyond_models", None):
                 create(apps, editor)
             recorder.record_applied(migration.app_label, migration.name)
+    set_statistics()

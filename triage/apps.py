@@ -1,6 +1,9 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+from aisoc.planner import set_statistics
 
 
 class TriageConfig(AppConfig):
@@ -12,6 +15,7 @@ class TriageConfig(AppConfig):
         from triage.casework import resolving
         from triage.incidents import events
 
+        post_migrate.connect(set_statistics, sender=self)
         membership.refreshed_together.connect(_announce)
         resolving.decided.connect(_follow)
         resolving.recorded.connect(_follow_rows)

@@ -23,6 +23,9 @@ with connection.cursor() as cursor:
     postgresql = "SELECT tgname FROM pg_trigger WHERE NOT tgisinternal"
     cursor.execute(sqlite if connection.vendor == "sqlite" else postgresql)
     schema["triggers"] = sorted(cursor.fetchall())
+    if connection.vendor == "sqlite":
+        cursor.execute("SELECT tbl, stat FROM sqlite_stat1")
+        schema["statistics"] = sorted(cursor.fetchall())
     cursor.execute("SELECT app, name FROM django_migrations")
     schema["applied"] = sorted(cursor.fetchall())
 print(json.dumps(schema))
