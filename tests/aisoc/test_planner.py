@@ -2,7 +2,6 @@ import pytest
 from django.db import connection
 
 from triage.models import Episode, HostAlias, StoredAlert
-from triage.models.stories import Story
 
 pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL keeps its own statistics")
 
@@ -17,7 +16,7 @@ pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQ
         (Episode, {"severity": "high"}, "(tenant_id=?)"),
         (StoredAlert, {"episode__in": [1, 2]}, "(episode_id=?)"),
         (HostAlias, {"host": 1}, "(host_id=?)"),
-        (Story, {"unread_since__isnull": False}, "unread_stories (tenant_id=?)"),
+        (Episode, {"strong": True}, "strong_episodes (tenant_id=?)"),
     ],
 )
 def test_the_narrowest_index_is_used(tenant, model, conditions, sought_by):
