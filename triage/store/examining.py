@@ -3,6 +3,7 @@
 import re
 from dataclasses import fields
 from operator import attrgetter
+from typing import Any
 
 from kb.containment import instruction_in
 from triage.engine.behaviour import Behaviour, behaviour
@@ -23,7 +24,8 @@ def examined(record: Found) -> Found:
     signals = signals_of(record)
     done = tuple(behaviour_in(record, tuple(signals)))
     instruction = instruction_among(["\n".join(filter(None, said_in(record))), record.original])
-    return Examined(*_row(record), signals, shape_in(record), done, instruction)
+    row: tuple[Any, ...] = (*_row(record), signals, shape_in(record), done, instruction)
+    return Examined(*row)
 
 
 def instruction_among(texts: list[str]) -> str | None:

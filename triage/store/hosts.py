@@ -78,7 +78,7 @@ class Hosts:
         origins = {alert.src_ip for alert in alerts if alert.src_ip}
         devices = {alert.device.lower() for alert in alerts if alert.device}
         values = origins | devices | {device.partition(".")[0] for device in devices}
-        beside_names = set()
+        beside_names: set[str] = set()
         for naming, ((_, shown, _), given) in tidied.items():
             if naming not in self.resolved:
                 for kind, value in given:
