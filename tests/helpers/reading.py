@@ -40,8 +40,8 @@ def model(office, settings, monkeypatch):
     return plug
 
 
-def readings_checked(tenant, granted=False, **fields):
-    fit = {"weight": 1, "base": 0, "raises_above": 1}
+def readings_checked(tenant, granted=False, gained=5, added=0, **fields):
+    fit = {"weight": 1, "base": 0, "raises_above": 1, "incidents_gained": gained, "false_alarms_added": added}
     check = checked(Caller.operator(tenant), part="readings", report=fit, **fields)
     if granted:
         authority.grant(Caller.operator(tenant), check)

@@ -23,6 +23,7 @@ from triage.store import sql
 
 LEAST_TO_CLEAR = 20  # stories or episodes in a passed check before it makes up for a failed one
 Part = ModelCheck.Part
+GAINED_TO_ESCALATE = 5  # incidents that a check of readings must gain for each false alarm
 SHOWN = "its verdicts are shown and change nothing"
 
 
@@ -41,6 +42,7 @@ class ReadingWeight:
     base: float = 0
     raises_above: float = 0
     grant: int | None = None
+    escalates: bool = True  # else it raises only as far as review
 
 
 def standing(tenant: Tenant, model: str, digest: Callable[[], str]) -> Standing:
@@ -90,11 +92,16 @@ def reading_weight(tenant: Tenant, model: str, digest: str) -> ReadingWeight:
         text = "What its readings would raise is mostly noise, so they only rank the queue."
         return ReadingWeight(May.RANK, text, **fitted)
     held, why_not = _usable_grant(tenant, digest, Part.READINGS)
+    # One more false alarm is counted than was seen, since a few raises prove little.
+    escalates = last.report["incidents_gained"] >= GAINED_TO_ESCALATE * (
+        last.report["false_alarms_added"] + 1
+    )
+    limit = "" if escalates else " They escalate nothing: its check gained too few incidents for that."
     if held is None:
-        text = f"{why_not} Its readings rank the queue and may raise a story, but lower none."
-        return ReadingWeight(May.RAISE, text.strip(), **fitted)
-    text = "Its readings rank the queue, and may raise, lower or close a story."
-    return ReadingWeight(May.CLOSE, text, **fitted, grant=held.pk)
+        text = f"{why_not} Its readings rank the queue and may raise a story, but lower none.{limit}"
+        return ReadingWeight(May.RAISE, text.strip(), **fitted, escalates=escalates)
+    text = f"Its readings rank the queue, and may raise, lower or close a story.{limit}"
+    return ReadingWeight(May.CLOSE, text, **fitted, grant=held.pk, escalates=escalates)
 
 
 def in_words(tenant: Tenant, model: str, digest: str) -> list[tuple[str, str]]:

@@ -132,6 +132,7 @@ class Reading(Context):
     grant: int | None
     guarded: str  # why it may take nothing away, if so
     about: int  # the story's gist when it was read
+    only_to_review: NotRequired[bool]  # it may raise the story into the queue, but not escalate it
     added: NotRequired[float]
 
 

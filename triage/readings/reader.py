@@ -87,6 +87,8 @@ def _read(tenant: Tenant, story: Story, model: Model, digest: str) -> None:
             "about": story.gist,
             "facts": {"account": told.text, "tokens": found.tokens},
         }
+        if not weight.escalates:
+            reading["only_to_review"] = True
         if now.reading and _stands(now.reading, reading):
             reading = {**now.reading, "about": story.gist}
         if reading != now.reading:
@@ -96,6 +98,9 @@ def _read(tenant: Tenant, story: Story, model: Model, digest: str) -> None:
 
 def _stands(earlier: payloads.Reading, later: payloads.Reading) -> bool:
     """To take back a raise is to lower, which needs a grant and text that nobody planted."""
+    escalated = moved(earlier) > 0 and not earlier.get("only_to_review")
+    if escalated and later.get("only_to_review") and (later["guarded"] or later["may"] != May.CLOSE):
+        return True
     if later["guarded"]:
         return added(earlier) > added(later) or moved(earlier) > moved(later)
     return later["may"] != May.CLOSE and moved(earlier) > max(moved(later), 0)

@@ -176,7 +176,7 @@ class StoryBuilder:
         story.evidence = {name: found.value for name, found in measures(story.facts).items()}
         story.score = self.scales.weights.score(story.evidence)
         self._keep_to_its_authority(story)
-        moved = reading.moved(story.reading) if story.reading else 0
+        moved = reading.moved_from(story.reading, story.score, story.bar.escalate)
         story.disposition = judging.disposition(
             story.score + moved, story.bar, story.floor, story.young, story.spreading
         )

@@ -7,7 +7,7 @@ from functools import cached_property
 from django.urls import reverse
 
 from triage.engine.ledger import Entry
-from triage.engine.stories import judging, reading
+from triage.engine.stories import judging
 from triage.engine.stories.evidence import PIECES
 from triage.models import Episode
 from triage.models.stories import Judgement
@@ -48,8 +48,8 @@ class Weighing(LedgerView):
         self.judgement = judgement
         self.opening, self.closing = self.ledger.entries[0], self.ledger.entries[-1]
         self.heard = judging.reading_in(self.ledger.entries)
-        moved = reading.moved(self.heard.as_reading) if self.heard else 0
-        self.score = round(self.closing.as_decision["score"] + moved, 3)
+        self.moved = judging.moved_in(self.ledger.entries)
+        self.score = round(self.closing.as_decision["score"] + self.moved, 3)
         self.review_at, self.escalate_at = (
             self.opening.as_story["review_at"],
             self.opening.as_story["escalate_at"],
@@ -70,9 +70,7 @@ class Weighing(LedgerView):
 
     def _added(self, entry: Entry) -> float | None:
         """A reading that only ranks is no part of the sum that is held against the thresholds."""
-        return (
-            (reading.moved(entry.as_reading) or None) if entry is self.heard else entry.as_probe.get("added")
-        )
+        return (self.moved or None) if entry is self.heard else entry.as_probe.get("added")
 
     @property
     def weighed(self) -> list[Piece]:

@@ -64,6 +64,19 @@ def test_a_model_that_has_not_earned_it_raises_nothing(office, operator, model, 
     assert (active(office).get().p_attack > chance) == (check == {"floods": True})
 
 
+@pytest.mark.parametrize(
+    ("gained", "added", "becomes"),
+    [(5, 0, "escalate"), (4, 0, "review"), (9, 1, "review"), (10, 1, "escalate")],
+)
+def test_a_reading_escalates_only_if_its_check_gained_many_incidents(office, model, gained, added, becomes):
+    model(reads=9)
+    readings_checked(office, gained=gained, added=added)
+    triage(office, on("ann", 0, TOOL))
+    assert story_on("ann").disposition == "dismiss"
+    debate_all(office)
+    assert story_on("ann").disposition == active(office).get().disposition == becomes
+
+
 def test_odds_that_harmless_stories_reach_only_rank(office, model):
     model(reads=lambda account: -3 if "ledgersetup" in account else 1)
     readings_checked(office)

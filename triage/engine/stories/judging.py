@@ -132,12 +132,22 @@ def reading_in(entries: Sequence[Entry]) -> Entry | None:
     return next((entry for entry in entries if "odds" in entry.data), None)
 
 
+def _score(weighed: Sequence[Entry]) -> float:
+    return round(sum(entry.as_probe["added"] for entry in weighed if entry.kind == "probe"), 3)
+
+
+def moved_in(entries: Sequence[Entry]) -> float:
+    """What a model's reading adds to the score that sets the disposition."""
+    if heard := reading_in(entries):
+        return reading.moved_from(heard.as_reading, _score(_weighed(entries)), _thresholds(entries).escalate)
+    return 0
+
+
 def decide(entries: Sequence[Entry]) -> tuple[Decision, float, float]:
     """The gate for stories, with the counted score and the chance of an attack. It reads only the ledger."""
     thresholds, weighed = _thresholds(entries), _weighed(entries)
-    score = round(sum(entry.as_probe["added"] for entry in weighed if entry.kind == "probe"), 3)
-    heard = reading_in(entries)
-    added, moved = (reading.added(heard.as_reading), reading.moved(heard.as_reading)) if heard else (0, 0)
+    score, heard = _score(weighed), reading_in(entries)
+    added, moved = reading.added(heard.as_reading) if heard else 0, moved_in(entries)
     chance = thresholds.chance(score + added)
     demands = _demands(entries)
     young = [entry for entry in entries if entry.as_bound.get("young")]
@@ -236,8 +246,7 @@ class StoryDebaters:
         if decision.rule == "step" and decision.disposition == "escalate":
             text = RAISED if decision.text == RAISED else "One of its steps is enough by itself."
             return Verdict("attack", text, list(decision.cites))
-        heard = reading_in(ledger.entries)
-        moved = reading.moved(heard.as_reading) if heard else 0
+        moved = moved_in(ledger.entries)
         total = f"{score:.1f}" + f", and to {score + moved:.1f} with the model's reading" * bool(moved)
         text = (
             f"The evidence adds up to {total}. In this estate review begins at {thresholds.review:.1f} "

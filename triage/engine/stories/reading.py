@@ -36,6 +36,15 @@ def moved(reading: payloads.Reading) -> float:
     return worth if allowed else 0
 
 
+def moved_from(reading: payloads.Reading | None, score: float, escalate_at: float) -> float:
+    """As `moved`, for a story with that score. An escalation calls someone at once, so it takes more."""
+    if reading is None:
+        return 0
+    if reading.get("only_to_review") and score < escalate_at:
+        return min(moved(reading), round(escalate_at - score - 0.001, 3))
+    return moved(reading)
+
+
 def sentence(reading: payloads.Reading) -> str:
     if reading["exact"]:
         said = f"gave odds of {chance(1 / (1 + exp(-reading['odds'])))} that it is an attack"
