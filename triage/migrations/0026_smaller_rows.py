@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.apps.registry import Apps
 from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
@@ -79,8 +81,8 @@ def _key(*fields: str) -> models.CompositePrimaryKey:
     return models.CompositePrimaryKey(*fields, blank=True, editable=False, primary_key=True, serialize=False)
 
 
-def _unindexed(model: str, **options: bool) -> "models.ForeignKey[models.Model]":
-    return models.ForeignKey(model, CASCADE, related_name="+", db_index=False, **options)  # type: ignore[arg-type]
+def _unindexed(model: str, db_constraint: bool = True) -> Any:
+    return models.ForeignKey(model, CASCADE, related_name="+", db_index=False, db_constraint=db_constraint)
 
 
 class Migration(migrations.Migration):
@@ -157,7 +159,7 @@ class Migration(migrations.Migration):
             {"indexes": [models.Index(fields=["tenant", "hour"], name="hours_of_tenant")]},
         ),
         migrations.RunPython(beyond_the_models),
-        migrations.RunSQL(MOVE_ROWS),
+        migrations.RunSQL([*MOVE_ROWS]),
         migrations.SeparateDatabaseAndState(
             [migrations.RunPython(drop_indexes)],
             [

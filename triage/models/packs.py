@@ -1,7 +1,7 @@
 """What is stored compressed, and how the fields and rows that once held it still give it to a program."""
 
 from collections.abc import Collection
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -68,7 +68,7 @@ class _FromPack(DeferredAttribute):
         instance.__dict__[self.field.attname] = text
 
 
-class EntriesField(models.TextField):  # type: ignore[type-arg]
+class EntriesField(models.TextField):
     """Empty in the database if the ledger is in a pack, from which it is then read."""
 
     descriptor_class = _FromPack
@@ -96,7 +96,21 @@ def _dictionaries() -> Any:
     return import_module("triage.store.dictionaries")
 
 
-class CompressedJSON(models.JSONField):  # type: ignore[type-arg]
+def _after_writing_out(field: object, make: Any, *arguments: Any) -> Any:
+    _dictionaries().write_out(field)
+    return make(*arguments)
+
+
+def _in_full(field: object, lookup: Any) -> Any:
+    """It writes the column out once a query uses it. Type checkers and forms ask for lookups too."""
+    if lookup is None or lookup.lookup_name == "isnull":
+        return lookup
+    return type(
+        lookup.__name__, (lookup,), {"__new__": lambda _, *given: _after_writing_out(field, lookup, *given)}
+    )
+
+
+class CompressedJSON(models.JSONField):
     """Gives its whole value, though the database may see only the keys in `plain`, and the rest compressed.
 
     A program that filters by anything else has the column written out in full first.
@@ -110,30 +124,25 @@ class CompressedJSON(models.JSONField):  # type: ignore[type-arg]
         return _dictionaries().whole(super().from_db_value(value, expression, connection))
 
     def get_lookup(self, name: str) -> Any:
-        if (lookup := super().get_lookup(name)) and name != "isnull":
-            _dictionaries().write_out(self)
-        return lookup
+        return _in_full(self, super().get_lookup(name))
 
     def get_transform(self, name: str) -> Any:
-        if name not in self.plain:
-            _dictionaries().write_out(self)
-        return super().get_transform(name)
+        transform = super().get_transform(name)
+        return transform if name in self.plain else partial(_after_writing_out, self, transform)
 
     def deconstruct(self) -> Any:
         name, _, arguments, options = super().deconstruct()
         return name, "django.db.models.JSONField", arguments, options
 
 
-class CompressedText(models.TextField):  # type: ignore[type-arg]
+class CompressedText(models.TextField):
     """As `CompressedJSON`, with nothing that the database sees."""
 
     def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
         return _dictionaries().text(value)
 
     def get_lookup(self, name: str) -> Any:
-        if name != "isnull":
-            _dictionaries().write_out(self)
-        return super().get_lookup(name)
+        return _in_full(self, super().get_lookup(name))
 
     def deconstruct(self) -> Any:
         name, _, arguments, options = super().deconstruct()

@@ -97,8 +97,8 @@ class Copy:
         for rule in (prevalence.ORIGINS, prevalence.SIGNALS, *Rule.objects.values_list("pk", flat=True)):
             self._chunk(self._owned(Activity).filter(rule=rule))
             self._chunk(Occurrence.objects.filter(tenant=self.original, rule=rule))
-        for model in (Entity, Behaviour, CountedDay):
-            self._rows(self._owned(model))
+        for named in (Entity, Behaviour, CountedDay):
+            self._rows(self._owned(named))
 
     def names(self) -> None:
         """For a file, which is its own history but must share the ids by which knowledge names things."""
