@@ -61,7 +61,7 @@ class Executor:
             if result.facts:
                 data["facts"] = result.facts
         if annotate:
-            data.update(annotate(result))  # type: ignore[typeddict-item]
+            data.update(annotate(result))
         return self.ledger.append("probe", "executor", result.text, **data)
 
     def _attempt(self, name: str, arguments: Mapping[str, Any]) -> Result:

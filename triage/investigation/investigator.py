@@ -27,9 +27,8 @@ from triage.engine.tables import Tables
 from triage.engine.words import clip
 from triage.evidence import catalogue, steps
 from triage.evidence.subject import Adviser, Subject
-from triage.investigation import context, tables
-from triage.investigation.ahead import examinations
-from triage.investigation.ahead.examinations import Examination
+from triage.investigation import context, examinations, tables
+from triage.investigation.examinations import Examination
 from triage.store.history import Escalated
 from triage.stories import ledger_line, scales
 from triage.stories.building import StoryBuilder

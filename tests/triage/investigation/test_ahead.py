@@ -15,8 +15,8 @@ from triage import formats, sample
 from triage.debates import switches
 from triage.evidence.subject import due_subjects
 from triage.intake.ingest import ingest
-from triage.investigation import investigate
-from triage.investigation.ahead import examinations, forked, sharing, shelf
+from triage.investigation import examinations, investigate
+from triage.investigation.ahead import forked, sharing, shelf
 from triage.investigation.investigator import Investigator
 from triage.models import Episode, Investigation
 from triage.models.jobs import Examined

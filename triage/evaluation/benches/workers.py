@@ -23,7 +23,8 @@ from triage import formats
 from triage.evaluation.benches import speed
 from triage.evaluation.scratch import scratch_tenant
 from triage.intake.ingest import ingest
-from triage.investigation.ahead import examinations, sharing
+from triage.investigation import examinations
+from triage.investigation.ahead import sharing
 from triage.investigation.investigate import due, investigate_all
 from triage.models import Episode
 from triage.store import sql

@@ -13,7 +13,8 @@ from multiprocessing.connection import Connection
 from django.db import connection
 
 from aisoc.tenancy.models import Tenant
-from triage.investigation.ahead import examinations, sharing
+from triage.investigation import examinations
+from triage.investigation.ahead import sharing
 from triage.store import history
 
 log = logging.getLogger(__name__)

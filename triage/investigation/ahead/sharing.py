@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
 from triage.evidence.subject import due_subjects
-from triage.investigation.ahead import examinations
+from triage.investigation import examinations
 from triage.investigation.investigator import Investigator
 from triage.store import history
 

@@ -9,7 +9,8 @@ from django.utils import timezone
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.due import wake
-from triage.investigation.ahead import examinations, sharing
+from triage.investigation import examinations
+from triage.investigation.ahead import sharing
 from triage.models.jobs import Examined
 
 FRESH = timedelta(minutes=1)
