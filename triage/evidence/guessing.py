@@ -1,6 +1,7 @@
 """What one address has tried across all episodes: against many accounts, or many times against one."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from triage.engine import policy
@@ -34,19 +35,17 @@ def _from(subject: Subject, source: str) -> Guessing:
     known = subject.oddness.knows(source)
     if not subject.profile.failed and known:
         return Guessing()
-    seen = [
-        other
-        for other in subject.past.from_address(source)
-        if other.start <= subject.end and _beside(subject, other)
-    ]
-    lately = [other for other in seen[:MOST_COUNTED] if other.end >= subject.start - policy.SPRAY_WITHIN]
+    named = subject.past.from_address(source)
+    earlier = (other for other in named if other.start <= subject.end and _beside(subject, other))
+    latest = list(islice(earlier, MOST_COUNTED))
+    lately = [other for other in latest if other.end >= subject.start - policy.SPRAY_WITHIN]
     failed = [other for other in lately if other.profile.failed]
     targets = _targets(failed, source)
     # Many accounts get in from an office's own address, and some mistype there every day.
     welcome = _targets([other for other in lately if other.profile.succeeded], source)
     if 2 * len(welcome) >= max(len(targets), policy.SPRAY_ACCOUNTS):
         return Guessing()
-    if len(targets) < policy.FLOOD_TIMES * _daily_targets(seen, subject.start, source):
+    if len(targets) < policy.FLOOD_TIMES * _daily_targets([*latest, *earlier], subject.start, source):
         return Guessing()
     failures = sum(other.profile.failed for other in failed)
     got_in = subject.profile.succeeded and not known

@@ -1,11 +1,13 @@
 """The reads that follow one address, or the addresses that reach one host."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from triage.engine.profile import Profile
 from triage.store import mentions, profiles, sql
 
 MOST = 2000
+_profile = lru_cache(2 * MOST)(profiles.read)  # batch after batch reads the same ones, and changes none
 
 
 class NamingEpisode(NamedTuple):
@@ -47,7 +49,7 @@ def _read(episodes: list[int], since: float, until: float) -> list[NamingEpisode
         coalesce((SELECT gate_rule FROM triage_investigation WHERE id = e.investigation_id), '')
         ORDER BY e.start DESC LIMIT %s"""
     rows = sql.rows(statement, ids, since, until, MOST)
-    return [NamingEpisode._make((*row[:-1], profiles.read(row[-1]))) for row in rows]
+    return [NamingEpisode._make((*row[:-1], _profile(row[-1]))) for row in rows]
 
 
 def episodes_by(tenant_id: int, address: str, since: float, until: float) -> list[NamingEpisode]:
