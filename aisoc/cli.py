@@ -19,9 +19,7 @@ OWN_PACKAGES = ("aisoc", "kb", "triage")
 
 
 def main() -> None:
-    gc.set_threshold(
-        20_000
-    )  # a batch is tens of thousands of objects, which the default would walk many times
+    gc.set_threshold(200_000, 2)  # most of a batch's objects are freed with it, and need never be walked
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aisoc.settings")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # JSON is UTF-8 in any locale

@@ -26,7 +26,7 @@ def test_contents_survive_the_way_to_the_suites_database_and_back_to_sqlite(
     source, new_installation, tmp_path
 ):
     before, found = contents(source), source.run(*QUERY).stdout
-    assert before["triage.LedgerEntry"] and before["triage.Block"] and json.loads(found)
+    assert before["triage.Pack"] and before["triage.Block"] and json.loads(found)
     middle = new_installation()
     assert "another secret" in middle.run("restore", source.archive).stderr
     assert contents(middle) == before

@@ -7,7 +7,7 @@ script host does not.
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import accumulate, chain, groupby
 from math import inf, log2
@@ -42,6 +42,7 @@ class Done(NamedTuple):
 
 
 Day = Mapping[Behaviour, Done]  # of one rule
+Behaviours = Mapping[Behaviour, list[Done]]  # over many days
 
 
 def by_day(rows: Iterable[Seen], once: bool = True) -> dict[int, Day]:
@@ -123,23 +124,18 @@ NEVER = Tally(())
 class Node:
     """One place in the chain from a rule down to the words. It is worked out only once it is asked about."""
 
-    def __init__(
-        self, history: "RuleHistory", behaviours: list[Behaviour], depth: int = 0, tally: Tally | None = None
-    ) -> None:
-        self._history, self._behaviours, self._depth = history, behaviours, depth
-        seen = history.seen
-        if tally is None and len(behaviours) == 1:
-            tally = Tally(seen[behaviours[0]])
-        self.tally = tally or Tally([done for each in behaviours for done in seen[each]], alone=False)
+    def __init__(self, seen: Behaviours, words: Set[str], depth: int = 0, tally: Tally | None = None) -> None:
+        self._seen, self._words, self._depth = seen, words, depth
+        self.tally = tally or Tally([done for its in seen.values() for done in its], alone=len(seen) == 1)
 
     @cached_property
     def children(self) -> dict[str, "Node"]:
-        history, depth = self._history, self._depth
-        groups = defaultdict(list)
-        for behaviour in self._behaviours:
-            groups[history.masked_part(depth, behaviour[depth])].append(behaviour)
+        words, depth = self._words, self._depth
+        groups: dict[str, dict[Behaviour, list[Done]]] = defaultdict(dict)
+        for behaviour, its in self._seen.items():
+            groups[_masked(words, depth, behaviour[depth])][behaviour] = its
         same = self.tally if len(groups) == 1 else None
-        return {part: Node(history, group, depth + 1, same) for part, group in groups.items()}
+        return {part: Node(group, words, depth + 1, same) for part, group in groups.items()}
 
     @cached_property
     def shares(self) -> Shares:
@@ -195,18 +191,11 @@ class RuleHistory:
         """`rules` gives the subject-days of every rule in the estate."""
         self.seen, self._rules = _by_behaviour(days), rules
         self.vocabulary = _vocabulary(self.seen)
-        self.root = Node(self, list(self.seen))
+        self.root = Node(self.seen, self.vocabulary)
         self._places: dict[Behaviour, tuple[float, Place]] = {}  # each with the instant from which it holds
 
     def masked(self, behaviour: Behaviour) -> Behaviour:
-        return Behaviour(*map(self.masked_part, range(len(behaviour)), behaviour))
-
-    def masked_part(self, at: int, part: str) -> str:
-        known = self.vocabulary
-        if at == WORDS:
-            words = [word if word in known else MASK for word in part.split()]
-            return " ".join([word for word, _ in groupby(words)]) if MASK in words else part
-        return MASK if at in PROGRAMS and part and part not in known else part
+        return Behaviour(*[_masked(self.vocabulary, at, part) for at, part in enumerate(behaviour)])
 
     def standing(self, behaviour: Behaviour, subject: int, actor: int, at: float) -> Standing:
         by = at - policy.ESTABLISHED_AFTER
@@ -265,7 +254,14 @@ class RuleHistory:
         return Place(standing, list(dict.fromkeys(tallies)), operation, kin, leaf)
 
 
-def _vocabulary(seen: Mapping[Behaviour, list[Done]]) -> set[str]:
+def _masked(known: Set[str], at: int, part: str) -> str:
+    if at == WORDS:
+        words = [word if word in known else MASK for word in part.split()]
+        return " ".join([word for word, _ in groupby(words)]) if MASK in words else part
+    return MASK if at in PROGRAMS and part and part not in known else part
+
+
+def _vocabulary(seen: Behaviours) -> set[str]:
     known: set[str] = set()
     few: dict[str, set[tuple[int, int]]] = defaultdict(set)  # by word, its subject-days
     for behaviour, its in seen.items():

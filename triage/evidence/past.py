@@ -23,6 +23,7 @@ class Past:
         self.tenant_id, self.since, self.until = tenant_id, since, until
         self.expected: dict[int, set[int]] = defaultdict(set)  # by rule, the shapes to read in one go
         self.asked: set[tuple[int, int, int]] = set()  # likewise each rule, shape and host
+        self.hosts: set[int] = set()  # the batch's subjects
         self.held: dict[int, float] = {}  # by signature, since when the batch itself has escalated it
         self.guessed: dict[int, Any] = {}  # by episode, what `guessing` found
         self._sightings: dict[int, dict[int, dict[int, float]]] = defaultdict(dict)
@@ -49,10 +50,6 @@ class Past:
         return self.since if first is None else first
 
     @cached_property
-    def hosts(self) -> set[int]:
-        return {host for _, _, host in self.asked}
-
-    @cached_property
     def escalations(self) -> Escalations:
         """Whoever investigates adds to it as the batch goes on."""
         escalations = Escalations()
@@ -60,10 +57,15 @@ class Past:
             escalations[found.episode] = found
         return escalations
 
+    def spare(self, hosts: set[int]) -> None:
+        """Before anything is read: the probes are unlikely to ask about these, so they are read singly."""
+        self.asked = {wanted for wanted in self.asked if wanted[2] not in hosts}
+
     def first_seen(self, rule: int, shape: int, host: int) -> float | None:
-        if (rule, shape, host) in self.asked:
-            return self._first_seen.get((rule, shape, host))
-        return self.sightings(rule, shape).get(host)
+        wanted = (rule, shape, host)
+        return (
+            self._first_seen if wanted in self.asked else history.first_seen(self.tenant_id, [wanted])
+        ).get(wanted)
 
     @cached_property
     def _first_seen(self) -> dict[tuple[int, int, int], float]:

@@ -208,6 +208,7 @@ def _subjects(rows: Sequence[sql.Row], instants: Sequence[float]) -> list[Subjec
     ]
     for subject in found:
         subject.batch = found
+        past.hosts.add(subject.host_id)
         for shape in (0, *map(_key, subject.profile.shapes)):
             past.expected[subject.rule_id].add(shape)
             past.asked.add((subject.rule_id, shape, subject.host_id))

@@ -78,6 +78,9 @@ class Investigator:
         `ready` has what other processes have examined of them.
         """
         given = ready or {}
+        if given:
+            past = subjects[0].past
+            past.spare(past.hosts - {s.host_id for s in subjects if not given.get(s.id)})
         gathered = [_guarded(s, partial(self._gather, s, given.get(s.id))) for s in subjects]
         stepped = [(s, g.step) for s, g in zip(subjects, gathered, strict=True) if not isinstance(g, Finding)]
         builder = StoryBuilder(self.scales, subjects, [step for _, step in stepped if step])

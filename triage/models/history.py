@@ -97,6 +97,9 @@ class Sighting(OwnedInBulk):
                 fields=["tenant", "first_seen"], condition=models.Q(shape=0), name="first_sightings"
             ),
             models.Index(fields=["host", "rule", "first_seen"]),
+            models.Index(
+                fields=["rule", "first_seen", "host"], condition=models.Q(shape=0), name="first_hosts"
+            ),
         ]
 
 

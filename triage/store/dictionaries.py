@@ -37,7 +37,7 @@ MOST_BYTES, MOST_SAMPLES, FEWEST_TO_TRAIN = 32_000, 400, 20
 BATCH = 2000
 
 
-class Lost(AisocError):
+class DictionaryLost(AisocError):
     """A document's dictionary is not in the database."""
 
 
@@ -168,4 +168,4 @@ def _opened(data: bytes) -> zstandard.ZstdCompressionDict:
 def _unpacker(key: bytes) -> tuple[Lock, zstandard.ZstdDecompressor]:
     for (data,) in sql.rows("SELECT data FROM triage_dictionary WHERE key = %s", int.from_bytes(key)):
         return Lock(), zstandard.ZstdDecompressor(_opened(data))
-    raise Lost(f"Dictionary {int.from_bytes(key)} was removed from the database. Restore a backup.")
+    raise DictionaryLost(f"Dictionary {int.from_bytes(key)} was removed from the database. Restore a backup.")

@@ -66,7 +66,7 @@ def test_a_lost_dictionary_is_named(tenant):
     (text,) = profiles.stored(tenant.pk, [(1, profile("lost"))])
     Dictionary.objects.all().delete()
     dictionaries._unpacker.cache_clear()
-    with pytest.raises(dictionaries.Lost, match="Restore a backup"):
+    with pytest.raises(dictionaries.DictionaryLost, match="Restore a backup"):
         profiles.read(text)
 
 

@@ -82,7 +82,7 @@ def _triage(folder: Path, file: Path, times: int) -> dict[str, Any]:
 
 def print_looking() -> None:
     """The processor time that it takes to look for indicators in every stored episode, a batch at a time."""
-    gc.set_threshold(20_000)  # as the command does
+    gc.set_threshold(200_000, 2)  # as the command does
     episodes, spent = list(Episode.objects.order_by("end").values_list("pk", "tenant")), 0.0
     for at in range(0, len(episodes), BATCH):
         batch = subjects(tenant_id := episodes[at][1], [pk for pk, _ in episodes[at : at + BATCH]])

@@ -83,15 +83,15 @@ def _differ(tenant: Tenant, verdicts: Verdicts) -> int:
 def _seconds_when_helped(tenant: Tenant) -> float:
     """Less the time spent waiting for the helper. That is a process of its own, so no cache is shared."""
     examined: dict[int, bytes] = {}
-    waited = 0.0
+    asked_for, waited = set[int](), 0.0
 
     def ready(ids: Sequence[int]) -> dict[int, bytes]:
         nonlocal waited
         asked = time.perf_counter()
-        parts = [part for _, part in sharing.waiting(tenant, examined)]
-        parcels = [
-            parcel for part in parts for _, parcel in pool.submit(sharing.examine, tenant, part).result()
-        ]
+        parcels = []
+        while ahead := [pk for pk, _ in sharing.waiting(tenant, asked_for)][: sharing.MOST]:
+            asked_for.update(ahead)
+            parcels += pool.submit(sharing.examine, tenant, ahead).result()
         waited += time.perf_counter() - asked
         for parcel in parcels:
             examined.update(examinations.unpack(parcel))

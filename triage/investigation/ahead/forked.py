@@ -73,14 +73,15 @@ def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Conn
     for other in unused:
         other.close()  # so that the pipe breaks if the command dies
     command, examined = os.getppid(), set[int]()
+    escalated: dict[int, history.Escalated] = {}
     try:
         while os.getppid() == command:
-            own = [ids[: sharing.MOST] for part, ids in sharing.waiting(tenant, examined) if part in parts]
+            own = [pk for pk, part in sharing.waiting(tenant, examined) if part in parts][: sharing.MOST]
             if not own:
                 time.sleep(PAUSE)
                 continue
-            examined.update(own[0])
-            for _, parcel in sharing.examine(tenant, own[0]):
+            examined.update(own)
+            for _, parcel in sharing.examine(tenant, own, escalated):
                 pipe.send_bytes(parcel)
     except (KeyboardInterrupt, BrokenPipeError):
         pass

@@ -1,6 +1,8 @@
 """Workers leave examinations for each other in PostgreSQL. SQLite's one writer would keep them waiting."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import timedelta
 
 from django.db import connection
@@ -21,18 +23,20 @@ def is_used() -> bool:
 
 
 def stock(tenant: Tenant) -> int:
-    """Examines a part that no other worker has taken, and returns how many episodes that was."""
-    for part, ids in sharing.waiting(tenant, _examined(tenant)):
-        with lock(f"examine-{tenant.pk}-{part}", wait=False) as held:
-            if not held:
-                continue
-            done = _examined(tenant)  # its last holder may have finished since
-            if ids := [pk for pk in ids if pk not in done][: sharing.MOST]:
-                wake()  # there may be a part for one more worker
-                parcels = sharing.examine(tenant, ids)
-                Examined.objects.bulk_create(Examined(tenant=tenant, episodes=e, data=d) for e, d in parcels)
-                return len(ids)
-    return 0
+    """Examines parts that no other worker has taken, and returns how many episodes that was."""
+    waiting, parts = sharing.waiting(tenant, _examined(tenant)), set()
+    with ExitStack() as locks:
+        room = sharing.MOST
+        for part, size in Counter(part for _, part in waiting).most_common():
+            if room > 0 and locks.enter_context(lock(f"examine-{tenant.pk}-{part}", wait=False)):
+                parts.add(part)
+                room -= size
+        done = _examined(tenant) if parts else set()  # their last holders may have finished since
+        if ids := [pk for pk, part in waiting if part in parts and pk not in done][: sharing.MOST]:
+            wake()  # there may be a part for one more worker
+            parcels = sharing.examine(tenant, ids)
+            Examined.objects.bulk_create(Examined(tenant=tenant, episodes=e, data=d) for e, d in parcels)
+        return len(ids)
 
 
 def _examined(tenant: Tenant) -> set[int]:
