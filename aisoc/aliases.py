@@ -230,7 +230,7 @@ ALIASES = {
     "triage.store.addresses:naming": "triage.compat.store:naming",
     "triage.store.alerts:SETTLE": "triage.engine.policy:SETTLE",
     "triage.store.alerts:Writer.hosts": "@triage.compat.store:hosts",
-    "triage.store.grouping:APART": "triage.store.examining:APART",
+    "triage.store.grouping:APART": "triage.store.preparing:APART",
     "triage.store.grouping:QUIET": "triage.engine.policy:QUIET",
     "triage.store.grouping:LONGEST": "triage.engine.policy:LONGEST",
     "triage.store.grouping:Cause": "triage.due:Cause",

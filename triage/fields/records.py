@@ -72,8 +72,8 @@ class Alert:
 
 
 @dataclass(slots=True)
-class Examined(Alert):
-    """An alert on its way to the store, with what `triage.store.examining` found in it."""
+class Prepared(Alert):
+    """An alert on its way to the store, with what `triage.store.preparing` found in it."""
 
     signals: dict[str, str] = field(default_factory=dict)
     shape: str = ""

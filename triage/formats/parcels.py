@@ -8,10 +8,10 @@ from dataclasses import fields
 from io import BytesIO
 from operator import attrgetter
 
-from triage.fields.records import Alert, Examined, Found, HalfRead, Options, PassedOver, Unreadable
+from triage.fields.records import Alert, Found, HalfRead, Options, PassedOver, Prepared, Unreadable
 from triage.formats.reading import read_all
 
-KINDS = (Unreadable, Alert, PassedOver, HalfRead, Examined)
+KINDS = (Unreadable, Alert, PassedOver, HalfRead, Prepared)
 ROWS = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in KINDS}
 MOST_RECORDS = 50_000
 MOST_CHARACTERS = 32 << 20

@@ -11,7 +11,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="sighting",
             index=models.Index(
-                condition=models.Q(("shape", 0)), fields=["rule", "first_seen", "host"], name="first_hosts"
+                condition=models.Q(("shape", 0)),
+                fields=["rule", "shape", "first_seen", "host"],
+                name="first_hosts",
             ),
         ),
     ]

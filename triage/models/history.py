@@ -98,7 +98,9 @@ class Sighting(OwnedInBulk):
             ),
             models.Index(fields=["host", "rule", "first_seen"]),
             models.Index(
-                fields=["rule", "first_seen", "host"], condition=models.Q(shape=0), name="first_hosts"
+                fields=["rule", "shape", "first_seen", "host"],
+                condition=models.Q(shape=0),
+                name="first_hosts",
             ),
         ]
 

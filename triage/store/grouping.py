@@ -14,8 +14,8 @@ from triage.engine.signals import INSTRUCTION
 from triage.engine.words import DAY, HOUR, clip
 from triage.fields.limits import MAX_TEXT
 from triage.fields.network import is_internal
-from triage.fields.records import SEVERITIES, Alert, Examined
-from triage.store.examining import behaviour_in, instruction_among, said_in, shape_in, signals_in
+from triage.fields.records import SEVERITIES, Alert, Prepared
+from triage.store.preparing import behaviour_in, instruction_among, said_in, shape_in, signals_in
 
 LOOPBACK = ("127.0.0.1", "::1")
 SIGN_IN = re.compile(
@@ -80,7 +80,7 @@ class Run:
     behaviours: dict[tuple[Behaviour, int], float] = field(default_factory=dict)
     origins: dict[tuple[str, str, int], float] = field(default_factory=dict)
     _unscanned: list[str] = field(default_factory=list)
-    _alone: Examined | None = None  # the only alert that was added, if it is scanned already
+    _alone: Prepared | None = None  # the only alert that was added, if it is scanned already
     _done: tuple[object, ...] = ()
     _came: tuple[object, ...] = ()
     _said: tuple[object, ...] = ()
@@ -124,7 +124,7 @@ class Run:
 
         # Most alerts of a burst say and name what the one before did.
         said = said_in(alert)
-        self._alone = alert if type(alert) is Examined and not self._said else None
+        self._alone = alert if type(alert) is Prepared and not self._said else None
         if said != self._said:
             self._said = said
             self._read(alert, "\n".join(filter(None, said)))

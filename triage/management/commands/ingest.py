@@ -14,7 +14,7 @@ from triage.intake.events import ingest_events
 from triage.intake.ingest import Ingested, ingest
 from triage.management import files
 from triage.management.reading import add_reader_options, reader_options
-from triage.store.examining import examined
+from triage.store.preparing import prepared
 
 
 class Command(commands.Command):
@@ -44,7 +44,7 @@ class Command(commands.Command):
         placed: Callable[[int, int], object] | None = None,
     ) -> Ingested:
         read = partial(formats.read_all, options=reader_options(options, tenant))
-        with files.records(name, read, examined) as alerts:
+        with files.records(name, read, prepared) as alerts:
             result = ingest(tenant, alerts, name, placed)
         files.report(name, result, "alert", self.stdout.write, self.stderr.write)
         return result

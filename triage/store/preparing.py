@@ -9,7 +9,7 @@ from kb.containment import instruction_in
 from triage.engine.behaviour import Behaviour, behaviour
 from triage.engine.shapes import revealed, shape
 from triage.engine.signals import signals_of
-from triage.fields.records import Alert, Examined, Found
+from triage.fields.records import Alert, Found, Prepared
 
 APART = f"\n{'0 ' * 12}.\n."  # so that no phrase runs from one alert into the next
 RUN_AS = re.compile(r"^RunAs=(.+)", re.MULTILINE)
@@ -18,14 +18,14 @@ said_in = attrgetter("command_line", "target", "message", "rule", "user", "proce
 _row = attrgetter(*(field.name for field in fields(Alert)))
 
 
-def examined(record: Found) -> Found:
+def prepared(record: Found) -> Found:
     if type(record) is not Alert:
         return record
     signals = signals_of(record)
     done = tuple(behaviour_in(record, tuple(signals)))
     instruction = instruction_among(["\n".join(filter(None, said_in(record))), record.original])
     row: tuple[Any, ...] = (*_row(record), signals, shape_in(record), done, instruction)
-    return Examined(*row)
+    return Prepared(*row)
 
 
 def instruction_among(texts: list[str]) -> str | None:
@@ -33,17 +33,17 @@ def instruction_among(texts: list[str]) -> str | None:
 
 
 def signals_in(alert: Alert) -> dict[str, str]:
-    return alert.signals if type(alert) is Examined else signals_of(alert)
+    return alert.signals if type(alert) is Prepared else signals_of(alert)
 
 
 def shape_in(alert: Alert) -> str:
-    if type(alert) is Examined:
+    if type(alert) is Prepared:
         return alert.shape
     return shape(revealed(alert.command_line, alert.decoded), alert.target)
 
 
 def behaviour_in(alert: Alert, signals: tuple[str, ...]) -> Behaviour:
-    if type(alert) is Examined:
+    if type(alert) is Prepared:
         return Behaviour._make(alert.behaviour)
     return behaviour(
         alert.title,
