@@ -22,6 +22,7 @@ from aisoc.archive import load_table, snapshot, stored_models, write_table
 from aisoc.database import ensure_migrated
 from aisoc.errors import AisocError
 from aisoc.locks import lock
+from aisoc.planner import set_statistics
 
 # Whoever holds a session's key is signed in, and a submission matters for a minute.
 LEFT_OUT = {"sessions.Session", "tenancy.Submission"}
@@ -78,6 +79,7 @@ def restore(stream: IO[bytes], replace: bool = False) -> Manifest:
             _replace_rows(archive, manifest, models)
             _doubt_actions(models)
     ensure_migrated()
+    set_statistics()  # building the schema sent no signal that would set them
     return manifest
 
 

@@ -31,7 +31,7 @@ from triage.store import clock, sql
 from triage.store.hosts import LISTED
 
 DAYS = 70  # from when its last episode may go
-YEAR = 365  # the same, for a rule on a subject
+YEAR = 365  # the same, for a rule on a subject that stays
 
 
 def note_what_is_seen(expired: Expiry) -> None:

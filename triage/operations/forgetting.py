@@ -101,11 +101,16 @@ class Forgetting:
         free = Q(*(~found for found in traces), ~arranged, verdict="", assignee=None, acknowledged_at=None)
         if expired.decisions:
             free |= Q(changed_at__lt=expired.decisions)
+        in_use = Q(case__status__in=Case.ACTIVE) | Q(
+            case__changed_at__gte=expired.decisions or expired.cutoff
+        )
         needing = (
             self._standing().filter(episode__case=OuterRef("pk")),
             Recording.objects.filter(**own),
             Incident.objects.filter(**own, status__in=Incident.ACTIVE),
             IncidentCase.objects.filter(**own, incident__status__in=Incident.ACTIVE),
+            # An incident goes with its first case, and its note and tasks with it.
+            IncidentCase.objects.filter(in_use, incident__case=OuterRef("pk")),
             Action.objects.filter(**own, status__in=Action.STANDING),  # it may yet have to be undone
         )
         return old.filter(free, *(~Exists(rows) for rows in needing))

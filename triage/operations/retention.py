@@ -30,6 +30,7 @@ from triage.models.alerts import HalfReadRecord
 from triage.models.estate import Indicator
 from triage.models.evaluations import Replay, SkillBacktest
 from triage.models.events import Event
+from triage.models.packs import Pack
 from triage.models.prevalence import Behaviour, CountedDay, Occurrence
 from triage.models.pruning import Pruning
 from triage.models.rebuilds import Rebuild
@@ -109,6 +110,7 @@ def prune(caller: Caller, days: int) -> Pruned:
                 dormancy.note_what_is_seen(expired)
                 pruned.episodes, pruned.cases = Forgetting(expired).run()
                 dormancy.remove(expired)
+            _prune_packs(tenant)
             # A dictionary that went before the episodes that need it would have them all written out.
             dictionaries.retire(tenant.pk, cutoff)
             mentions.forget_unused(tenant.pk)
@@ -195,6 +197,16 @@ def _prune_stories(tenant: Tenant, cutoff: datetime, candidates: Sequence[int]) 
     return stories.remove_judgements(tenant.pk, ids)
 
 
+def _prune_packs(tenant: Tenant) -> None:
+    """A damaged pack cannot be written anew, so it goes whole after its last owner."""
+    # Packs first: each is stored together with its owners, and one that has none never gets another.
+    unused = set(Pack.objects.filter(tenant=tenant).values_list("pk", flat=True))
+    for owners in (Investigation.objects.filter(tenant=tenant), Judgement.objects.filter(tenant=tenant)):
+        unused.difference_update(owners.order_by().values_list("pack", flat=True).distinct())
+    for ids in expiry.batches(sorted(unused)):
+        Pack.objects.filter(tenant=tenant, pk__in=ids).delete()
+
+
 def _prune_prevalence(tenant: Tenant, day: int) -> None:
     old = Occurrence.objects.filter(tenant=tenant, day__lt=day)
     for rule, its_day in list(old.values_list("rule", "day").distinct()):
@@ -231,7 +243,9 @@ def _prune_blocks(tenant: Tenant, expired: QuerySet[Any], spans: Sequence[tuple[
     """Records that stay move to new blocks, so that nothing of an expired one lingers beside them."""
     sql.lock_tenant(tenant.pk)
     ids, firsts, lasts = zip(*spans, strict=True)
-    within = Q(tenant=tenant, time__range=(min(firsts), max(lasts)), block__in=ids)
+    # The spans were read before the lock. An alert that was read again since may have another time.
+    times = [*firsts, *lasts, *blocks.times(tenant.pk, ids)]
+    within = Q(tenant=tenant, time__range=(min(times), max(times)), block__in=ids)
     if expired.model is StoredAlert:
         expiry.tally(
             tenant, "alerts", ((at, 1) for at in expired.filter(within).values_list("time", flat=True))

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from aisoc.tenancy.models import Tenant
@@ -15,10 +14,10 @@ from triage.evidence.subject import subjects
 from triage.formats import Alert
 from triage.intake import updates
 from triage.intake.ingest import numbered
-from triage.models import Activity, Block, Case, Episode, Sighting, StoredAlert
+from triage.models import Activity, Block, Case, Episode, StoredAlert
 from triage.models.alerts import VendorId
 from triage.models.prevalence import Occurrence
-from triage.store import blocks, history, prevalence, sql, stories
+from triage.store import blocks, history, ledgers, prevalence, sightings, sql, stories
 from triage.store.alerts import Writer, stored_episodes
 from triage.store.grouping import Run
 from triage.stories import placing, scales
@@ -61,6 +60,7 @@ class Refiler(Writer):
             self._episode = episode.pk
             self._store(kept, self.file([each.alert for each in kept]))
         else:
+            ledgers.remove(self.tenant_id, list(episode.investigations.values_list("pk", flat=True)))
             episode.delete()
         self._drop_unused({r.row.block_id for r in readings} - {k.row.block_id for k in kept if k.row})
         if episode.case:
@@ -108,8 +108,7 @@ class Refiler(Writer):
             [(n, *filed.values(), hour) for hour, n in Counter(int(time // HOUR) for time in times).items()],
         )
         Activity.objects.filter(**filed, alerts__lte=0).delete()
-        active = Activity.objects.filter(rule=OuterRef("rule"), host=OuterRef("host"))
-        Sighting.objects.filter(~Exists(active), **filed).delete()
+        sightings.unfounded(self.tenant_id).filter(**filed).delete()
         Occurrence.objects.filter(
             tenant=self.tenant_id,
             rule__in=(episode.rule_id, prevalence.SIGNALS)

@@ -5,6 +5,7 @@ they would be escaped twice, and no longer match the fields that quote them. Old
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from itertools import accumulate, pairwise
 from operator import attrgetter, itemgetter
@@ -69,6 +70,14 @@ def columns(tenant_id: int, ids: Sequence[int], names: Sequence[str]) -> Iterato
         for pk, data in sql.rows(statement, parameter, tenant_id):
             its_names, rows = _decode(data)
             yield pk, list(map(itemgetter(*map(its_names.index, names)), rows))
+
+
+def times(tenant_id: int, ids: Iterable[int]) -> Iterator[float]:
+    """Of the alerts in these blocks. A damaged one gives none, so that it can still be pruned."""
+    for pk in ids:
+        with suppress(zstandard.ZstdError, ValueError):
+            for _, held in columns(tenant_id, [pk], ["time"]):
+                yield from held
 
 
 def replace(tenant_id: int, alerts: Mapping[tuple[int, int], Alert]) -> None:

@@ -86,10 +86,11 @@ def unpack(ids: Collection[int] | None) -> None:
                 sql.lock_tenant(tenant_id)
                 places = _packed(_places(tenant_id, found[start : start + BATCH]))
                 written = _rows(pk for pk, _ in places)
-                texts = [(pk, text) for pk, text in packs.read(tenant_id, places) if pk not in written]
-                rows = [(pk, *entry) for pk, text in texts for entry in packs.entries(text)]
+                read = dict(packs.read(tenant_id, places))
+                rows = [(pk, *entry) for pk in read if pk not in written for entry in packs.entries(read[pk])]
                 sql.insert("triage_ledgerentry", COLUMNS, rows)
-                _take_from_packs(tenant_id, places)
+                # The others keep their place, in case their damaged pack is mended.
+                _take_from_packs(tenant_id, [(pk, pack) for pk, pack in places if pk in read])
 
 
 def _places(tenant_id: int, ids: Iterable[int]) -> dict[int, int | None]:

@@ -1,11 +1,9 @@
 """Once no episode is filed the old way, removes what is left of it."""
 
-from django.db.models import Exists, OuterRef
-
 from aisoc.tenancy.models import Tenant
 from triage.engine.shapes import rule_key
 from triage.models import Activity, Episode, Rule, Sighting
-from triage.store import sql
+from triage.store import sightings, sql
 
 BATCH = 50
 
@@ -13,10 +11,10 @@ BATCH = 50
 def tidy(tenant: Tenant, after: int) -> int | None:
     rules = Rule.objects.filter(tenant=tenant)
     batch = list(rules.filter(pk__gt=after).order_by("pk")[:BATCH])
+    unfounded = sightings.unfounded(tenant.pk)
     for rule in batch:
         # A relay that has given up all its alerts must not count as a host that knows the rule.
-        active = Activity.objects.filter(rule=rule, host=OuterRef("host"))
-        Sighting.objects.filter(~Exists(active), rule=rule).delete()
+        unfounded.filter(rule=rule).delete()
         key = rule_key(rule.title, rule.vendor_id)
         if rule.key != key and not Episode.objects.filter(rule=rule).exists():
             _absorb(rules.get(key=key), rule)
@@ -33,11 +31,11 @@ def _absorb(into: Rule, other: Rule) -> None:
         [(*filed, *row) for row in hours],
         "(rule_id, host_id, hour) DO UPDATE SET alerts = triage_activity.alerts + excluded.alerts",
     )
-    sightings = Sighting.objects.filter(rule=other).values_list("host", "shape", "first_seen")
+    seen = Sighting.objects.filter(rule=other).values_list("host", "shape", "first_seen")
     sql.upsert(
         "triage_sighting",
         "tenant_id, rule_id, host_id, shape, first_seen",
-        [(*filed, *row) for row in sightings],
+        [(*filed, *row) for row in seen],
         """(rule_id, shape, host_id) DO UPDATE SET first_seen = excluded.first_seen
         WHERE excluded.first_seen < triage_sighting.first_seen""",
     )

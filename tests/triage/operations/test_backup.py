@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection, models
 
 from aisoc import archive
+from aisoc.planner import set_statistics
 from aisoc.tenancy.models import Change, Tenant
 from aisoc.tenancy.services import log_change
 from tests.helpers.intrusion import intrusion
@@ -151,3 +152,13 @@ def test_a_backup_of_an_older_schema_is_upgraded_as_it_is_restored(operator, ins
         backup.restore(io.BytesIO(older.read_bytes()), replace=True)
     installation.run("restore", older)
     installation.run("migrate", "--check")
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL counts for itself")
+def test_a_restored_database_has_the_planners_statistics(tenant):
+    set_statistics()
+    with connection.cursor() as cursor:
+        expected = sorted(cursor.execute("SELECT * FROM sqlite_stat1").fetchall())
+        cursor.execute("DELETE FROM sqlite_stat1")
+        backup.restore(backed_up(), replace=True)
+        assert sorted(cursor.execute("SELECT * FROM sqlite_stat1").fetchall()) == expected != []

@@ -34,12 +34,13 @@ from triage.models import (
     Signature,
     TableVersion,
 )
-from triage.models.incidents import Incident
+from triage.models.incidents import Incident, IncidentCase
 from triage.models.stories import Story
 from triage.operations import retention
 from triage.operations.audit import audit
 from triage.reports import report, wording
 from triage.store import ledgers
+from triage.upgrade import rules
 
 
 @pytest.fixture
@@ -133,6 +134,31 @@ def test_decisions_go_when_that_is_asked_for_unless_memory_rests_on_them(on_day,
     assert not Incident.objects.exists() and not Change.objects.filter(action="feedback.add").exists()
     on_day(190)
     assert not Feedback.objects.exists()
+
+
+@pytest.mark.parametrize("status", [Case.Status.OPEN, Case.Status.RESOLVED])
+def test_an_incident_stays_while_another_of_its_cases_is_in_use(on_day, decided, tenant, settings, status):
+    settings.AISOC_DECISION_DAYS = 90
+    other = Case.objects.filter(pk=decided[1].pk)
+    IncidentCase.objects.create(tenant=tenant, incident=Incident.objects.get(), case=other.get())
+    if status == Case.Status.RESOLVED:
+        on_day(50, prune=False)
+    other.update(status=status, changed_at=timezone.now())
+    on_day(100)
+    assert Incident.objects.get().members.count() == 2
+    other.update(status=Case.Status.RESOLVED)
+    on_day(150)
+    assert not Incident.objects.exists()
+
+
+def test_an_upgrade_keeps_sightings_whose_counts_were_pruned(on_day, tenant):
+    on_day(0, minor("Rare rule", "files-01"))
+    Case.objects.update(status=Case.Status.RESOLVED)
+    on_day(40, minor("Misfiled", "files-01", 24 * 40))
+    Activity.objects.filter(rule__title="Misfiled").delete()
+    assert not Activity.objects.filter(rule__title="Rare rule").exists()
+    rules.tidy(tenant, 0)
+    assert set(Sighting.objects.values_list("rule__title", flat=True)) == {"Job ran", "Rare rule"}
 
 
 def test_a_table_version_stays_while_a_ledger_names_it(on_day, operator):

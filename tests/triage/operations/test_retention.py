@@ -31,6 +31,7 @@ from triage.models import (
 )
 from triage.models.evaluations import Replay, SkillBacktest
 from triage.models.events import Event
+from triage.models.packs import Pack
 from triage.models.prevalence import Behaviour, CountedDay, Occurrence
 from triage.models.stories import Judgement, Story, StoryKey
 from triage.operations import retention
@@ -106,6 +107,36 @@ def test_old_alerts_and_ledgers_go_while_open_cases_and_history_stay(operator, o
     assert describe(expired[0].investigation)["disposition"] == "dismiss"
     assert retention.prune(operator, 30) == retention.Pruned()
     assert Change.objects.get(action="retention.prune").detail["alerts"] == len(alerts)
+
+
+def test_an_alert_whose_time_is_corrected_meanwhile_keeps_a_block(old, operator, monkeypatch):
+    tenant, prune_blocks = operator.tenant, retention._prune_blocks
+    rows = StoredAlert.objects.filter(episode__rule__title="Shell")
+    (attack,) = blocks.load(tenant, list(rows))
+    attack.time = START - 9 * HOUR
+
+    def after_a_reread(*arguments):
+        blocks.replace(tenant.pk, {rows.values_list("block", "position").get(): attack})
+        rows.update(time=attack.time)
+        return prune_blocks(*arguments)
+
+    monkeypatch.setattr(retention, "_prune_blocks", after_a_reread)
+    assert retention.prune(operator, 30).alerts
+    assert blocks.load(tenant, list(rows.all())) == [attack]
+
+
+def test_damaged_packs_and_blocks_go_with_their_last_owner(old, operator, other_tenant):
+    tenant, held = operator.tenant, Episode.objects.get(rule__title="Shell").investigation.pack_id
+    others = Pack.objects.create(tenant=other_tenant, data=b"")
+    Pack.objects.filter(pk=held).delete()
+    Pack.objects.create(pk=held, tenant=tenant, data=b"garbage")
+    retention.prune(operator, 30)
+    assert Pack.objects.filter(pk=held).exists() and Judgement.objects.last().entries != "[]"
+    Case.objects.update(status=Case.Status.RESOLVED)
+    Block.objects.update(data=b"garbage")
+    retention.prune(operator, 30)
+    assert not Block.objects.exists()
+    assert list(Pack.objects.filter(pk__in=(held, others.pk))) == [others]
 
 
 def test_an_old_file_triaged_today_gets_its_full_time(operator):

@@ -112,6 +112,15 @@ def test_a_lost_pack_is_reported_for_each_of_its_ledgers(tenant, investigation, 
     assert len(faults) == 5 and any(f"investigation {investigation.pk}:" in fault for fault in faults)
 
 
+def test_ledgers_come_back_with_a_mended_pack_though_rows_were_asked_for(tenant, investigation):
+    before, pack = every_ledger(), Pack.objects.filter(pk=investigation.pack_id)
+    for data in (b"garbage", pack.get().data):
+        pack.delete()
+        Pack.objects.create(pk=investigation.pack_id, tenant=tenant, data=data)
+        ledgers.unpack(None)
+    assert every_ledger() == before and audit(tenant).faults == []
+
+
 def test_a_packed_ledger_cannot_be_added_to_detached_or_passed_off_as_pruned(tenant, investigation):
     one = Investigation.objects.filter(pk=investigation.pk)
     row = {"investigation": investigation, "seq": 99, "kind": "context", "body": '{"role":"","text":""}'}
