@@ -19,7 +19,7 @@ from triage.engine.behaviour import MASK, Behaviour
 LEVELS = ("rule", *Behaviour._fields)
 PROGRAMS = (Behaviour._fields.index("parent"), Behaviour._fields.index("program"))
 WORDS = Behaviour._fields.index("words")
-MOST_PLACES = 2000  # that one rule's history remembers
+MOST_PLACES = 500  # that one rule's history remembers
 
 
 class Seen(NamedTuple):
@@ -124,22 +124,34 @@ NEVER = Tally(())
 class Node:
     """One place in the chain from a rule down to the words. It is worked out only once it is asked about."""
 
-    def __init__(self, seen: Behaviours, words: Set[str], depth: int = 0, tally: Tally | None = None) -> None:
-        self._seen, self._words, self._depth = seen, words, depth
-        self.tally = tally or Tally([done for its in seen.values() for done in its], alone=len(seen) == 1)
+    def __init__(
+        self, seen: Behaviours, words: Set[str], own: Sequence[Behaviour], depth: int, tally: Tally | None
+    ) -> None:
+        self._seen, self._words, self._own, self._depth = seen, words, own, depth
+        self._children: dict[str, Node] = {}
+        self.tally = tally or self._tally(own)
+
+    def _tally(self, own: Sequence[Behaviour]) -> Tally:
+        return Tally([done for each in own for done in self._seen[each]], alone=len(own) == 1)
 
     @cached_property
-    def children(self) -> dict[str, "Node"]:
+    def _groups(self) -> dict[str, list[Behaviour]]:
         words, depth = self._words, self._depth
-        groups: dict[str, dict[Behaviour, list[Done]]] = defaultdict(dict)
-        for behaviour, its in self._seen.items():
-            groups[_masked(words, depth, behaviour[depth])][behaviour] = its
-        same = self.tally if len(groups) == 1 else None
-        return {part: Node(group, words, depth + 1, same) for part, group in groups.items()}
+        groups = defaultdict(list)
+        for behaviour in self._own:
+            groups[_masked(words, depth, behaviour[depth])].append(behaviour)
+        return groups
+
+    def child(self, part: str) -> "Node | None":
+        if part not in self._children and part in self._groups:
+            same = self.tally if len(self._groups) == 1 else None
+            self._children[part] = Node(self._seen, self._words, self._groups[part], self._depth + 1, same)
+        return self._children.get(part)
 
     @cached_property
     def shares(self) -> Shares:
-        return Shares(child.tally.days for child in self.children.values())
+        groups = self._groups.values()
+        return Shares([self.tally.days] if len(groups) == 1 else [self._tally(own).days for own in groups])
 
 
 class Standing(NamedTuple):
@@ -191,7 +203,7 @@ class RuleHistory:
         """`rules` gives the subject-days of every rule in the estate."""
         self.seen, self._rules = _by_behaviour(days), rules
         self.vocabulary = _vocabulary(self.seen)
-        self.root = Node(self.seen, self.vocabulary)
+        self.root = Node(self.seen, self.vocabulary, list(self.seen), 0, None)
         self._places: dict[Behaviour, tuple[float, Place]] = {}  # each with the instant from which it holds
 
     def masked(self, behaviour: Behaviour) -> Behaviour:
@@ -224,7 +236,7 @@ class RuleHistory:
     def _path(self, masked: Behaviour) -> list[Node]:
         path = [self.root] if self.seen else []
         for part in masked if path else ():
-            if (child := path[-1].children.get(part)) is None:
+            if (child := path[-1].child(part)) is None:
                 break
             path.append(child)
         return path

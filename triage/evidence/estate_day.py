@@ -1,7 +1,8 @@
 """The estate's earlier days as one day sees them. Working that out takes time, so a process keeps it."""
 
 from collections import Counter
-from functools import cached_property, lru_cache
+from functools import cached_property
+from threading import Lock
 from weakref import WeakValueDictionary
 
 from triage.engine.policy import MEMORY
@@ -9,6 +10,8 @@ from triage.engine.prevalence import Day, OriginHistory, RuleHistory, Shares, by
 from triage.engine.words import DAY
 from triage.store import prevalence
 
+MOST_DAYS = 8
+MOST_BEHAVIOURS = 60_000  # in the days that are kept beside the latest
 Stamps = tuple[tuple[int, int], ...]  # each counted day with its stamp, the latest first
 
 
@@ -33,11 +36,19 @@ class EstateDay:
         self.edition = hash(stamps)  # of whole numbers, so the same in every process
         self._days = [_counted.setdefault((tenant_id, *s), Counted(tenant_id, s[0])) for s in stamps]
         self._rules: dict[int, RuleHistory] = {}
+        self.size = 0  # the behaviours in those
 
     def rule(self, rule: int) -> RuleHistory:
-        if rule not in self._rules:
-            self._rules[rule] = RuleHistory(self._seen(rule), self.rules)
-        return self._rules[rule]
+        found = self._rules.get(rule)
+        if found is None:
+            found = self._rules[rule] = RuleHistory(self._seen(rule), self.rules)
+            self.size += len(found.seen)
+        return found
+
+    def lighten(self) -> None:
+        """Forgets what it can work out again from the counted days."""
+        self._rules, self.size = {}, 0
+        vars(self).pop("origins", None)
 
     def _seen(self, rule: int) -> list[Day]:
         """The latest days, until they hold enough."""
@@ -75,8 +86,19 @@ class EstateDay:
         return OriginHistory(self._seen(prevalence.ORIGINS))
 
 
+_kept: dict[tuple[int, Stamps], EstateDay] = {}  # the last to be used comes last
+_keeping = Lock()
+
+
 def before(tenant_id: int, day: int) -> EstateDay:
-    return _kept(tenant_id, prevalence.stamps(tenant_id, day - MEMORY // DAY, day - 1))
-
-
-_kept = lru_cache(6)(EstateDay)
+    key = tenant_id, prevalence.stamps(tenant_id, day - MEMORY // DAY, day - 1)
+    with _keeping:
+        found = _kept[key] = _kept.pop(key, None) or EstateDay(*key)
+        for old in list(_kept)[:-MOST_DAYS]:
+            del _kept[old]
+        # Most episodes need the latest day. Steps that are looked at again need the days before it.
+        room = MOST_BEHAVIOURS
+        for _, estate in sorted(_kept.items(), key=lambda pair: pair[0][1][:1], reverse=True)[1:]:
+            if estate is not found and (room := room - estate.size) < 0:
+                estate.lighten()
+    return found

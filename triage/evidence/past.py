@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from triage.engine.words import DAY, HOUR
 from triage.evidence import estate_day
 from triage.evidence.escalations import Escalations
 from triage.store import addresses, history, prevalence, sql
+from triage.store.addresses import NamingEpisode
 from triage.store.history import FirstAlert
 
 MOST_PEERS = 5
@@ -31,6 +33,7 @@ class Past:
         self.actor_first_seen = cache(lambda actor: history.actor_first_seen(tenant_id, actor))
         self.first_hosts = cache(partial(history.first_hosts, tenant_id, most=MOST_PEERS + 1))
         self.estate = cache(partial(estate_day.before, tenant_id))
+        self.stamps = cache(partial(prevalence.stamps, tenant_id))
         self.recent = cache(partial(prevalence.recent, tenant_id))
         self.naming = cache(
             partial(addresses.episodes_naming, tenant_id, since=since - policy.ADDRESS_MEMORY, until=until)
@@ -38,8 +41,11 @@ class Past:
         self.acting = cache(
             partial(addresses.episodes_by, tenant_id, since=since - policy.ADDRESS_MEMORY, until=until)
         )
-        self._signatures = cache(self._new_signatures)
-        self.from_address = cache(self._from_address)
+        # None of these refers to this object, so that all is freed with its batch.
+        self._signatures = cache(
+            partial(history.actor_signatures, tenant_id, since=since - HOUR, until=until)
+        )
+        self.from_address = cache(partial(_from_address, self.naming))
         self.born = cache(partial(history.born, tenant_id))
         self.hosts_of = cache(partial(history.hosts_of, tenant_id))
         self._first_mentions = cache(partial(history.first_mentions, tenant_id, until=until))
@@ -99,12 +105,6 @@ class Past:
             return history.actor_signatures(self.tenant_id, actor, since, until)
         return [row for row in rows if since <= row[0] <= until]
 
-    def _new_signatures(self, actor: str) -> list[sql.Row]:
-        return history.actor_signatures(self.tenant_id, actor, self.since - HOUR, self.until)
-
-    def _from_address(self, source: str) -> list[addresses.NamingEpisode]:
-        return [other for other in self.naming(source) if ["address", source] in other.profile.origins]
-
     def first_alerts(self, since: float, until: float) -> list[FirstAlert]:
         times, first_alerts = self._first_alerts
         return first_alerts[bisect_left(times, since) : bisect_right(times, until)]
@@ -138,3 +138,7 @@ class Past:
             hours.append(hour)
             alerts.append(number)
         return found
+
+
+def _from_address(naming: Callable[[str], list[NamingEpisode]], source: str) -> list[NamingEpisode]:
+    return [other for other in naming(source) if ["address", source] in other.profile.origins]

@@ -4,6 +4,7 @@ import re
 from math import sqrt
 
 from triage.engine import policy
+from triage.engine.behaviour import Behaviour
 from triage.engine.gate import Decision, clearances
 from triage.engine.ledger import Ledger
 from triage.engine.policy import Mark
@@ -18,6 +19,7 @@ from triage.fields.network import is_internal
 # Under these of the gate's rules an episode is open to its story's judgement. The others set a floor.
 OPEN = ("benign_evidence", "unexplained", "paused", "story")
 SETTLED = ("cleared", "digest", "known_scanning", "posture")  # no story's business
+NOTHING = Behaviour("", "", "", "", "")
 SYSTEM_FOLDER = re.compile(
     r"[a-z]:\\(?:windows\\(?:system32|syswow64|microsoft\.net)\\|windows\\explorer|program files)"
     r"|/(?:usr|s?bin|etc)/"
@@ -26,9 +28,16 @@ SYSTEM_FOLDER = re.compile(
 
 def quiet(subject: Subject) -> Step:
     """All that is needed to tell whether a story takes it in."""
-    profile, oddness = subject.profile, subject.oddness
-    standing = oddness.oddest
-    usual = burst.busy_hour(subject.past_hours)
+    step, standing = outline(subject, False), subject.oddness.oddest
+    step.behaviour, step.new = standing.behaviour, standing.new
+    step.seldom = subject.rare and standing.rule_days < policy.SELDOM and not subject.everyday
+    step.swollen = burst.hourly_size(subject) >= max(4, 2 * burst.busy_hour(subject.past_hours))
+    return step
+
+
+def outline(subject: Subject, odd: bool) -> Step:
+    """The same without reading its history, supposing that it is odd in every way, or in none."""
+    profile = subject.profile
     return Step(
         subject.id,
         subject.host_id,
@@ -38,11 +47,11 @@ def quiet(subject: Subject) -> Step:
         subject.start,
         subject.end,
         subject.alerts,
-        standing.behaviour,
+        NOTHING,
         subject.account_id,
         subject.actor,
         shapes=len(profile.shapes),
-        new=standing.new,
+        new=odd,
         signals={name: BY_NAME[name].strength for name in profile.signals if name in BY_NAME},
         severity=subject.severity,
         sensor=profile.sensor,
@@ -53,8 +62,8 @@ def quiet(subject: Subject) -> Step:
         processes=profile.processes,
         parents=profile.parents,
         network=not (subject.account_id or subject.on_endpoint),
-        seldom=subject.rare and standing.rule_days < policy.SELDOM and not subject.everyday,
-        swollen=burst.hourly_size(subject) >= max(4, 2 * usual),
+        seldom=odd,
+        swollen=odd,
         grave=policy.is_grave(tactics_in_title(subject.heading)) and not (profile.failed or profile.commands),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
+from weakref import ref
 
 from django.utils.functional import cached_property  # that of Python 3.11 takes a lock
 
@@ -49,7 +50,12 @@ class Subject:
     profile: Profile
     as_of: float
     past: Past
-    batch: Sequence["Subject"] = field(default=(), repr=False, compare=False)  # those read with it
+    _batch: "ref[Batch] | None" = field(default=None, repr=False, compare=False)
+
+    @property
+    def batch(self) -> Sequence["Subject"]:
+        """Those read with it. They are not kept for its sake, so that a batch is freed at once."""
+        return (self._batch and self._batch()) or ()
 
     @property
     def earlier(self) -> float:
@@ -178,6 +184,10 @@ class Subject:
         return {name: value for name, value in facts.items() if value != "" and value != []}
 
 
+class Batch(list[Subject]):
+    """A list that can be referred to weakly."""
+
+
 Adviser = Callable[[Subject, Ledger], None]  # appends context about an episode to its ledger
 
 
@@ -202,12 +212,12 @@ def _subjects(rows: Sequence[sql.Row], instants: Sequence[float]) -> list[Subjec
     if not rows:
         return []
     past = Past(rows[0][1], min(row[9] for row in rows), max(instants))
-    found = [
+    found = Batch(
         Subject(*row[:-2], profiles.read(row[-2]), as_of, past)  # type: ignore[call-arg]
         for row, as_of in zip(rows, instants, strict=True)
-    ]
+    )
     for subject in found:
-        subject.batch = found
+        subject._batch = ref(found)
         past.hosts.add(subject.host_id)
         for shape in (0, *map(_key, subject.profile.shapes)):
             past.expected[subject.rule_id].add(shape)

@@ -12,6 +12,7 @@ from triage.engine.gate import Decision
 from triage.engine.investigation import Finding
 from triage.engine.ledger import Ledger
 from triage.engine.stories.step import Step
+from triage.engine.words import DAY
 from triage.evidence import actor, guessing, nearby, spread
 from triage.evidence.subject import Subject
 from triage.store import packs
@@ -66,7 +67,11 @@ def basis(subject: Subject, opening: Ledger, rules: str) -> str:
     if held or any("origin" in entry.as_context.get("requires", ()) for entry in opening.entries):
         return ""
     own = (subject.host_id, subject.account_id, subject.signature_first_seen, subject.profile.updates)
-    history = (subject.past.began, subject.oddness.estate.edition)
+    history = (
+        subject.past.began,
+        subject.oddness.estate.edition,
+        subject.past.stamps(int(subject.start // DAY), int(subject.as_of // DAY)),
+    )
     found = (guessing.of(subject), spread.waking_up(subject), around(subject))
     return _digest(opening.head, rules, own, history, found)
 

@@ -40,7 +40,7 @@ class StoryBuilder:
         self._index: dict[int, dict[Story, None]] = defaultdict(dict)
         self._fresh: dict[tuple[str, int], dict[Story, int]] = defaultdict(dict)  # each with its day
         self._new_ids = count(-1, -1)
-        self._thresholds = cache(self._thresholds_in)
+        self._by_hour: dict[float, Thresholds] = {}
         self._combinations = cache(partial(store.combinations, self.tenant_id))
         self._cleared = cache(partial(store.cleared_alike, self.tenant_id))
         self._led = cache(partial(store.starts_led_by, self.tenant_id))
@@ -239,6 +239,11 @@ class StoryBuilder:
     def _first_built(self) -> float:
         stored = store.first_built(self.tenant_id)
         return self.past.since if stored is None else stored
+
+    def _thresholds(self, hour: float) -> Thresholds:
+        if hour not in self._by_hour:
+            self._by_hour[hour] = self._thresholds_in(hour)
+        return self._by_hour[hour]
 
     def _thresholds_in(self, hour: float) -> Thresholds:
         scores = self._stored_scores | dict(self._scored(self.changed))

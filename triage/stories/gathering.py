@@ -37,11 +37,21 @@ def overtaken(
             fresh = [step for step in story.steps if (moved or step.episode in seen) and not step.rollout]
             for pk in _around(tenant, fresh, story.disposition == "escalate") - seen:
                 wanted.setdefault(pk, []).append(story)
-    quiet = map(steps.quiet, subjects(tenant.pk, wanted, as_of))
-    taken = [step.episode for step in quiet if any(story.reason_for(step) for story in wanted[step.episode])]
+    taken = [s.id for s in subjects(tenant.pk, wanted, as_of) if _is_taken(s, wanted[s.id])]
     for ids, because in ((again, Cause.JUDGED_AGAIN), (taken, Cause.TAKEN_IN)):
         for at in range(0, len(ids), 500):
             yield Episode.objects.filter(pk__in=ids[at : at + 500], due_at=None), because, as_of
+
+
+def _is_taken(subject: Subject, wanting: Sequence[Story]) -> bool:
+    """Its history is read only if that decides, since it may be another day's, which takes long."""
+
+    def wanted(step: Step) -> bool:
+        return any(story.reason_for(step) for story in wanting)
+
+    if not wanted(steps.outline(subject, odd=True)):
+        return False
+    return wanted(steps.outline(subject, odd=False)) or wanted(steps.quiet(subject))
 
 
 def _around(tenant: Tenant, fresh: Sequence[Step], escalated: bool) -> set[int]:

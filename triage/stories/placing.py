@@ -43,9 +43,10 @@ def place(tenant: Tenant, builder: StoryBuilder, pairs: Sequence[tuple[Subject, 
 class Placer:
     def __init__(self, tenant: Tenant, builder: StoryBuilder, subjects: Sequence[Subject]) -> None:
         self.tenant, self.builder = tenant, builder
-        self.digest, self.gathering = cache(self._digest), cache(self._gathering)
-        self.touched = {subject.case_id for subject in subjects if subject.case_id}
         self.opened: set[int] = set()
+        self.digest = cache(partial(_digest, tenant))
+        self.gathering = cache(partial(_gathering, tenant, self.opened))
+        self.touched = {subject.case_id for subject in subjects if subject.case_id}
         self.moves: dict[int, tuple[int | None, Reason]] = {}  # by episode, its new case
         self.housed = set(builder.stories.values()) - builder.changed.keys()
         ids = self.touched | {story.case for story in builder.changed if story.case}
@@ -201,17 +202,15 @@ class Placer:
         self.plain.add(case)
         return case
 
-    def _gathering(self, kind: Case.Gathers) -> int:
-        active = Case.objects.filter(tenant=self.tenant, gathers=kind, status__in=Case.ACTIVE)
-        case = active.first() or Case.objects.create(tenant=self.tenant, gathers=kind, start=0, end=0)
-        self.opened.add(case.pk)
-        return case.pk
 
-    def _digest(self, day: int) -> int:
-        """A day has one digest, even once it is resolved: it is a record, not a task."""
-        digest = (
-            Case.objects.filter(tenant=self.tenant, digest_day=day).exclude(status=Case.Status.MERGED).first()
-        )
-        return (
-            digest or Case.objects.create(tenant=self.tenant, digest_day=day, start=day * DAY, end=day * DAY)
-        ).pk
+def _gathering(tenant: Tenant, opened: set[int], kind: Case.Gathers) -> int:
+    active = Case.objects.filter(tenant=tenant, gathers=kind, status__in=Case.ACTIVE)
+    case = active.first() or Case.objects.create(tenant=tenant, gathers=kind, start=0, end=0)
+    opened.add(case.pk)
+    return case.pk
+
+
+def _digest(tenant: Tenant, day: int) -> int:
+    """A day has one digest, even once it is resolved: it is a record, not a task."""
+    digest = Case.objects.filter(tenant=tenant, digest_day=day).exclude(status=Case.Status.MERGED).first()
+    return (digest or Case.objects.create(tenant=tenant, digest_day=day, start=day * DAY, end=day * DAY)).pk

@@ -103,6 +103,9 @@ def pause(tenant):
 CHANGES = {
     "closing is paused": pause,
     "it grows": lambda tenant: ingest(tenant, [minor("Job ran", "a", 0.01)], "test"),
+    "the rest of a flood arrives": lambda tenant: ingest(
+        tenant, [minor("Job ran", "a", 0.5, user=f"user-{n}") for n in range(310)], "test"
+    ),
     "older alerts arrive": lambda tenant: ingest(tenant, [minor("Job ran", "b", -30)], "test"),
     "its host is attacked just before": lambda tenant: ingest(tenant, [shell("a", -0.5)], "test"),
 }

@@ -1,7 +1,6 @@
 """On an exposed host, failed attempts from the internet go to the digest. What gets further escalates."""
 
 import re
-from functools import cache
 from typing import Final
 
 from triage.engine import attempts, payloads
@@ -31,7 +30,7 @@ class Internet:
     def __init__(self, inventory: Inventory, past: Past) -> None:
         self.inventory = inventory
         self._naming, self._acting = past.naming, past.acting
-        self._attempts = cache(self._attempts_by)
+        self._tried: dict[str, list[NamingEpisode]] = {}
 
     def advise(self, subject: Subject, ledger: Ledger) -> None:
         profile = subject.profile
@@ -135,14 +134,12 @@ class Internet:
             text = f"Unlike the usual scanning of {subject.host}, an attempt from {source} succeeded."
             ledger.append("context", ROLE, text, marks=marks)
 
-    def _attempts_by(self, source: str) -> list[NamingEpisode]:
+    def _attempts(self, source: str) -> list[NamingEpisode]:
         """On hosts that are exposed, or will be."""
-        return [
-            other
-            for other in self._acting(source)
-            if attempts.is_attempt(other.profile, other.title)
-            and self.inventory.exposed_since(other.host_id) is not None
-        ]
+        if source not in self._tried:
+            tried = (o for o in self._acting(source) if attempts.is_attempt(o.profile, o.title))
+            self._tried[source] = [o for o in tried if self.inventory.exposed_since(o.host_id) is not None]
+        return self._tried[source]
 
     def _follows(self, later: NamingEpisode | Subject, attempt: NamingEpisode | Subject, source: str) -> bool:
         """Both episodes' investigations ask this, so that they agree."""
