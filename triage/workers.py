@@ -56,7 +56,7 @@ def step(queue: str) -> bool:
 
 def _investigate() -> bool:
     recorded, failure = _in_turn(recording.tenants(), recording.take_turn)
-    tenants = [one for one in investigate.tenants_with_due_episodes() if not recording.holds_up_triage(one)]
+    tenants = [one for one in investigate.tenants_with_due_episodes() if not investigate.is_held_up(one)]
     backlog, error = _in_turn(tenants, _triage)
     _heartbeat("triage", error or failure)
     if tenants:

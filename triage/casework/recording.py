@@ -4,26 +4,33 @@ Triage, and any other work on the same cases, comes after the rows. So all ends 
 transaction.
 """
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from aisoc import outage
 from aisoc.errors import Refused
+from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.cases import membership
 from triage.casework import consequences, resolving, rows
 from triage.casework.consequences import Task
 from triage.due import CHANGED, Cause, wake
+from triage.investigation.attempts import MOST
 from triage.models import Case, Episode, Feedback
 from triage.models.recordings import Recording, RecordingPart
 from triage.store import sql
 from triage.store.ids import listed
+
+log = logging.getLogger(__name__)
 
 Kind = RecordingPart.Kind
 AT_ONCE = 1000  # episodes that a request records itself
@@ -34,6 +41,8 @@ SIZES = {
 }
 FEW = 20  # the size of any other part
 TURN = 2  # seconds
+PAUSE = timedelta(minutes=5)  # or a part that kills its process would leave triage no turn
+LOST = "each attempt was cut short, perhaps for lack of memory or by the database"
 
 
 def add(recording: Recording, kind: Kind, items: Sequence[Any], because: str = "") -> None:
@@ -84,18 +93,23 @@ def _lack_rows(tenant: Tenant, episodes: QuerySet[Episode] | None) -> bool:
 
 def write_rows(tenant: Tenant) -> None:
     """For a request that cannot go on without them."""
-    try:
-        while _advance(tenant, Kind.REFRESH):
-            pass
-    except Exception as error:
-        if outage.cause(error):
-            raise
-        raise Refused(f"An earlier verdict could not be recorded, so this must wait: {error!r}.") from error
+    finish(tenant, Kind.REFRESH)
+    if error := _failure(tenant, Kind.ROWS):
+        raise Refused(f"An earlier verdict could not be recorded, so this must wait: {error}.")
 
 
-def finish(tenant: Tenant) -> None:
-    while _advance(tenant):
-        pass
+def finish(tenant: Tenant, up_to: Kind = Kind.CLOSE) -> str:
+    """Returns why any part is left. After one has failed, its like are left for next time."""
+    failed = Q()
+    while part := _ready(tenant, up_to).exclude(failed).first():
+        try:
+            _attempt(tenant, part)
+        except Exception as error:
+            if outage.cause(error):
+                raise
+            log.exception("a part of a verdict could not be recorded")
+            failed |= Q(recording=part.recording_id, kind=part.kind)
+    return _failure(tenant, up_to)
 
 
 def tenants() -> QuerySet[Tenant]:
@@ -107,36 +121,75 @@ def take_turn(tenant: Tenant) -> bool:
     until, worked = time.monotonic() + TURN, _advance(tenant)
     while worked and time.monotonic() < until and _advance(tenant):
         pass
+    if not worked and (error := _failure(tenant)):  # so that `aisoc doctor` tells of a pause
+        raise Refused(f"A verdict could not be recorded: {error}.")
     return worked
 
 
-def holds_up_triage(tenant: Tenant) -> bool:
-    """With half of a verdict, a repeat of an attack might be dismissed. One that fails holds up nothing."""
-    return RecordingPart.objects.filter(tenant=tenant, kind__lte=Kind.HOLDS, recording__error="").exists()
+def _failure(tenant: Tenant, up_to: Kind = Kind.CLOSE) -> str:
+    left = RecordingPart.objects.filter(tenant=tenant, kind__lte=up_to).exclude(recording__error="")
+    return left.values_list("recording__error", flat=True).first() or ""
+
+
+def _ready(tenant: Tenant, up_to: Kind) -> QuerySet[RecordingPart]:
+    """The parts that may be done, in order. What has failed comes last, and takes turns."""
+    now, own = timezone.now(), RecordingPart.objects.filter(tenant=tenant)
+    writing = own.filter(kind=Kind.ROWS).values("recording")
+    return (
+        own.filter(Q(kind=Kind.ROWS) | ~Q(recording__in=writing), kind__lte=up_to)
+        .exclude(recording__paused_at__range=(now - PAUSE, now))
+        .alias(sound=Q(recording__error=""))
+        .order_by("-sound", F("failed_at").asc(nulls_first=True), "kind", "pk")
+        .select_related("recording")
+    )
 
 
 def _advance(tenant: Tenant, up_to: Kind = Kind.CLOSE) -> bool:
     """Does the next part, if there is one."""
-    parts = RecordingPart.objects.filter(tenant=tenant, kind__lte=up_to).select_related("recording")
-    part = parts.order_by("recording__error", "kind", "pk").first()
-    if part is None:
-        return False
+    if part := _ready(tenant, up_to).first():
+        _attempt(tenant, part)
+    return part is not None
+
+
+def _attempt(tenant: Tenant, part: RecordingPart) -> None:
+    """The count is committed first, since no exception tells of a death."""
+    own = Recording.objects.filter(tenant=tenant, pk=part.recording_id)
+    # Only the holder counts, or a part that is merely under way elsewhere would look lost.
+    with lock(f"recording-{tenant.pk}", wait=False) as held:
+        with transaction.atomic():
+            sql.lock_tenant(tenant.pk)
+            if held and not own.filter(attempts__lt=MOST).update(attempts=F("attempts") + 1):
+                _fail(part, LOST, attempts=MOST - 1, paused_at=timezone.now())  # one more try after it
+                return
+        try:
+            _complete(tenant, part)
+        except Exception as error:
+            if not outage.cause(error):
+                _fail(part, repr(error)[:500], attempts=0)
+            raise
+
+
+@transaction.atomic
+def _fail(part: RecordingPart, error: str, **changes: object) -> None:
+    sql.lock_tenant(part.tenant_id)
+    if RecordingPart.objects.filter(tenant=part.tenant_id, pk=part.pk).update(failed_at=timezone.now()):
+        Recording.objects.filter(tenant=part.tenant_id, pk=part.recording_id).update(error=error, **changes)
+
+
+def _complete(tenant: Tenant, part: RecordingPart) -> None:
     recording, own = part.recording, Recording.objects.filter(tenant=tenant, pk=part.recording_id)
     recording.tenant = tenant
-    try:
-        found = _find(recording, part)
-        with _briefly(tenant):
-            if parts.filter(pk=part.pk).delete()[0]:  # or another process has done it
-                _do(recording, part)
-                for task in found:
-                    add(recording, task.kind, sorted(task.ids), task.because)
-                if not own.filter(parts__isnull=False).update(error=""):
-                    own.delete()
-    except Exception as error:
-        if not outage.cause(error):
-            own.update(error=repr(error)[:500])
-        raise
-    return True
+    found = _find(recording, part)
+    with _briefly(tenant):
+        own.update(attempts=0, paused_at=None)
+        if recording.parts.filter(pk=part.pk).delete()[0]:  # or another process has done it
+            _do(recording, part)
+            for task in found:
+                add(recording, task.kind, sorted(task.ids), task.because)
+            if not recording.parts.exists():
+                own.delete()
+            elif not recording.parts.exclude(failed_at=None).exists():
+                own.update(error="")
 
 
 @contextmanager
@@ -169,8 +222,10 @@ def _write(recording: Recording, shown: rows.Shown) -> None:
     episodes = rows.load(recording.tenant, shown)
     if not recording.on_case:  # its case is still open, and only a row would take it out of the queue
         episodes = [e for e in episodes if e.investigation_id == shown[e.pk] and e.due_because not in CHANGED]
+    recording.refresh_from_db(fields=["statement", "remaining"])  # it was read without the lock
     written = [row.pk for row in rows.write(recording, episodes, shown)]
-    Recording.objects.filter(pk=recording.pk).update(remaining=F("remaining") - len(shown))
+    recording.remaining -= len(shown)
+    recording.save(update_fields=["statement", "remaining"])
     last = recording.parts.filter(kind=Kind.PLAN).order_by("pk").last()
     if last and len(last.items) + len(written) <= SIZES[Kind.PLAN]:
         last.items += written

@@ -82,9 +82,10 @@ def write(given: Recording, episodes: Sequence[Episode], shown: Shown) -> list[F
         )
     draft = memory.Draft(**given.draft) if given.draft else None
     if draft and (sources := [row for row in rows if row.deed and draft.covers(row.episode)]):
-        statement = memory.remember(tenant, draft, given.known_at)
+        # Only once, or a later part would bring back a statement that a lead has retired.
+        given.statement = given.statement or memory.remember(tenant, draft, given.known_at)
         for row in sources:
-            row.statement = statement
+            row.statement = given.statement
     return Feedback.objects.bulk_create(rows, batch_size=500)
 
 

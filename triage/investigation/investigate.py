@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
@@ -23,6 +24,7 @@ from triage.investigation.investigator import Investigator, crashed
 from triage.investigation.publishing import publish
 from triage.models import Case, Episode
 from triage.models.rebuilds import Rebuild
+from triage.models.recordings import RecordingPart
 from triage.store import history, sql, verdicts
 from triage.store.verdicts import Judged, Standing
 from triage.upgrade import rebuild
@@ -32,6 +34,7 @@ __all__ = [
     "due",
     "investigate_all",
     "investigate_due",
+    "is_held_up",
     "make_due",
     "take_turn",
     "tenants_with_due_episodes",
@@ -54,15 +57,34 @@ def tenants_with_due_episodes() -> list[Tenant]:
     return list(Tenant.objects.filter(Exists(waiting) | Exists(rebuilding)).order_by("pk"))
 
 
+class _HeldUp(Exception):
+    pass
+
+
+def is_held_up(tenant: Tenant) -> bool:
+    """With half of a verdict, a repeat of an attack might be dismissed. One that fails holds up nothing."""
+    parts = RecordingPart.objects.filter(tenant=tenant, kind__lte=RecordingPart.Kind.HOLDS)
+    return parts.filter(recording__error="").exists()
+
+
 def investigate_all(
-    tenant: Tenant, on_batch: Callable[[int], object] | None = None, ready: Ready | None = None
+    tenant: Tenant,
+    on_batch: Callable[[int], object] | None = None,
+    ready: Ready | None = None,
+    record: Callable[[Tenant], object] | None = None,
 ) -> int:
-    """`ready` gives what helpers have examined."""
+    """`ready` gives what helpers have examined. It stops at half a verdict, unless `record` finishes that."""
     rebuild.finish(tenant)  # against half a history, everything would be new
     total = 0
     while True:
-        with lock(f"triage-{tenant.pk}"):
-            done = _attempt(tenant, history.first_due(tenant.pk, BATCH), ready)
+        try:
+            with lock(f"triage-{tenant.pk}"):
+                done = _attempt(tenant, history.first_due(tenant.pk, BATCH), ready)
+        except _HeldUp:
+            if record is None:
+                return total
+            record(tenant)
+            continue
         if not done:
             return total
         total += done
@@ -80,9 +102,12 @@ def take_turn(tenant: Tenant) -> int:
         backlog = due(tenant)[BATCH : BATCH + 1].exists()
         if backlog and shelf.is_used():
             wake()  # another worker can examine ahead meanwhile
-        done = _attempt(tenant, history.newest_due(tenant.pk, FAST_LANE)) if backlog else 0
-        ready = partial(shelf.take, tenant) if shelf.is_used() else None
-        return done + _attempt(tenant, history.first_due(tenant.pk, BATCH), ready)
+        done, ready = 0, partial(shelf.take, tenant) if shelf.is_used() else None
+        with suppress(_HeldUp):
+            if backlog:
+                done += _attempt(tenant, history.newest_due(tenant.pk, FAST_LANE))
+            done += _attempt(tenant, history.first_due(tenant.pk, BATCH), ready)
+        return done
 
 
 def _attempt(tenant: Tenant, ids: list[int], ready: Ready | None = None) -> int:
@@ -94,6 +119,8 @@ def _attempt(tenant: Tenant, ids: list[int], ready: Ready | None = None) -> int:
         deaths = tally.deaths(part)
         with tally.attempt(part), transaction.atomic():
             sql.lock_verdicts(tenant.pk)
+            if is_held_up(tenant):  # a verdict may have been given while this waited for the lock
+                raise _HeldUp
             if deaths < attempts.MOST:
                 _judge_batch(tenant, part, examined=examined)
             else:

@@ -10,7 +10,7 @@ from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet
 
 from aisoc.locks import lock
 from aisoc.tenancy.models import Change, Tenant
-from triage.due import Cause
+from triage.due import CHANGED, Cause
 from triage.engine.policy import MEMORY, SETTLE
 from triage.engine.stories import reading
 from triage.engine.words import DAY
@@ -110,6 +110,10 @@ def _empty(stories: Collection[int]) -> None:
 def _make_due(episodes: QuerySet[Episode]) -> None:
     holding = episodes.filter(signature__held_since__range=(F("start"), F("end")))
     held = set(holding.values_list("signature", flat=True))
-    episodes.update(story=None, heft=0, strong=False, due_at=F("end") + SETTLE, due_because=Cause.LATE)
+    # Those causes tell of alerts that nobody has seen, which no verdict may clear.
+    episodes.exclude(due_at__isnull=False, due_because__in=(Cause.NEW, *CHANGED)).update(
+        due_because=Cause.LATE
+    )
+    episodes.update(story=None, heft=0, strong=False, due_at=F("end") + SETTLE)
     left = Episode.objects.filter(signature=OuterRef("pk"), strong=True).values("signature")
     Signature.objects.filter(pk__in=held).update(held_since=left.annotate(first=Min("start")).values("first"))

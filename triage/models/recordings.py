@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from aisoc.tenancy.models import Owned
+from kb.models import Statement
 from triage.models.cases import Case
 
 
@@ -18,8 +19,11 @@ class Recording(Owned):
     known_at = models.DateTimeField()
     on_case = models.BooleanField(default=False)
     draft = models.JSONField(default=dict)  # the statement to remember; see triage.learning.memory.Draft
+    statement = models.ForeignKey(Statement, models.SET_NULL, null=True, related_name="+")  # once remembered
     remaining = models.IntegerField(default=0)  # episodes that have no row yet
-    error = models.TextField(blank=True)  # of its last part, which stays to be tried again
+    error = models.TextField(blank=True)  # for as long as a part that failed stays to be tried again
+    attempts = models.IntegerField(default=0)  # in a row, that ended in a death or an outage
+    paused_at = models.DateTimeField(null=True)  # after too many of those
 
 
 class RecordingPart(Owned):
@@ -44,3 +48,4 @@ class RecordingPart(Owned):
     kind = models.SmallIntegerField(choices=Kind)
     items = models.JSONField()
     because = models.CharField(max_length=32, blank=True)  # a triage.due.Cause
+    failed_at = models.DateTimeField(null=True)

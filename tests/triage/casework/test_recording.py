@@ -1,24 +1,30 @@
 """A verdict that a worker finishes must end as one that its request recorded whole."""
 
+import errno
 import io
+from contextlib import suppress
 
+import orjson
 import pytest
 from django.core.management import call_command
 from django.db import transaction
 from django.utils import timezone
 
 from aisoc.errors import Refused
+from kb.models import Statement
+from tests.helpers.estate import request
 from tests.helpers.intrusion import alert, triage
 from tests.helpers.teaching import ATTACK, BENIGN, DRILL, HOUR, TOOL, happen, rule_of
 from triage import workers
 from triage.cases import membership
 from triage.cases.outline import tell
-from triage.casework import baseline, feedback, recording, regrouping, rows
+from triage.casework import baseline, consequences, feedback, recording, regrouping, rows
 from triage.casework.feedback import Opinion, judge_case, judge_episode, retract
 from triage.intake.ingest import ingest
+from triage.investigation import investigate
 from triage.models import Case, Episode, Feedback, Investigation, Membership, Signature
 from triage.models.incidents import Incident
-from triage.models.recordings import Recording
+from triage.models.recordings import Recording, RecordingPart
 
 UNSURE, SIZE = Opinion("unsure"), 6
 
@@ -106,7 +112,7 @@ def test_the_page_says_so_and_triage_waits_for_the_rows(tenant, client_as):
     page = lead.get(f"/cases/{case.pk}/").text
     assert "Resolved: benign" in page and "still being recorded on 5 episodes" in page
     ingest(tenant, [alert("Admin tool ran", "app-5", 30 * HOUR, **TOOL)], "a sensor, meanwhile")
-    assert recording.holds_up_triage(tenant)
+    assert investigate.is_held_up(tenant)
     work()
     assert "being recorded" not in lead.get(f"/cases/{case.pk}/").text
     assert Feedback.objects.count() == SIZE and rule_of(Episode.objects.latest("pk")) == "cleared"
@@ -204,3 +210,96 @@ def test_a_group_clears_no_episode_that_has_changed_since(tenant, client_as, row
     raised.save()
     recording.finish(tenant)
     assert Case.objects.get(pk=case.pk).status == "open" and Feedback.objects.count() == SIZE - 1 + rows_first
+
+
+def breaking(error):
+    def broken(*_):
+        raise error
+
+    return broken
+
+
+def shell_arrives(tenant):
+    ingest(tenant, [alert("Shell", "web-01", HOUR, **DRILL)], "a sensor, meanwhile")
+    return investigate.due(tenant).filter(host__name="web-01")
+
+
+@pytest.mark.parametrize("end", [SystemExit(), OSError(errno.ENOSPC, "full")])
+def test_a_part_that_never_ends_holds_up_triage_only_for_a_few_tries(tenant, operator, monkeypatch, end):
+    case = wide(tenant)
+    judge_case(operator, case, ATTACK, at_once=2)
+    waiting = shell_arrives(tenant)
+    with monkeypatch.context() as patch:
+        patch.setattr(rows, "write", breaking(end))
+        for _ in range(recording.MOST):
+            with suppress(SystemExit):
+                workers.step("triage")
+            assert waiting.exists()
+        workers.step("triage")
+        assert not waiting.exists()
+        with pytest.raises(Refused, match="cut short"):
+            judge_case(operator, case, UNSURE)
+        with pytest.raises(Refused, match="cut short"):
+            recording.take_turn(tenant)
+    Recording.objects.update(paused_at=timezone.now() - recording.PAUSE)
+    work()
+    assert Feedback.objects.count() == SIZE
+
+
+@pytest.mark.parametrize("command", ["triage", "backfill"])
+def test_a_command_warns_of_a_failing_part_and_goes_on(
+    tenant, operator, monkeypatch, capsys, tmp_path, command
+):
+    judge_case(operator, wide(tenant), ATTACK, at_once=2)
+    waiting = shell_arrives(tenant)
+    monkeypatch.setattr(rows, "write", breaking(ValueError("broken")))
+    (file := tmp_path / "alerts.jsonl").write_bytes(orjson.dumps(request(0, "203.0.113.9")))
+    call_command(command, str(file))
+    assert not waiting.exists() and "could not be recorded in full" in capsys.readouterr().err
+    assert RecordingPart.objects.filter(kind=recording.Kind.PLAN).exists()  # it needs the rows
+
+
+def test_a_failing_part_that_writes_no_rows_blocks_no_other_and_no_request(tenant, operator, monkeypatch):
+    judge_case(operator, wide(tenant), BENIGN, at_once=2)
+    monkeypatch.setitem(recording.ON_CASES, recording.Kind.CORRECT, breaking(ValueError("broken")))
+    for _ in range(3):
+        workers.step("triage")
+    assert list(RecordingPart.objects.values_list("kind", flat=True)) == [recording.Kind.CORRECT]
+    assert "broken" in Recording.objects.get().error
+    assert baseline.clear(operator, [], baseline.mark(tenant), "known_admin_tool") == []
+    assert feedback.retract_prior(operator, Feedback.objects.earliest("pk"))
+
+
+def test_failing_verdicts_take_turns(tenant, monkeypatch):
+    case, tried = wide(tenant), []
+
+    def broken(given, _):
+        tried.append(given.author)
+        raise ValueError(given.author)
+
+    monkeypatch.setitem(recording.ON_CASES, recording.Kind.REFRESH, broken)
+    for author in "ab":
+        given = Recording(tenant=tenant, author=author, known_at=timezone.now())
+        recording.add(given, recording.Kind.REFRESH, [case.pk])
+    for _ in range(4):
+        workers.step("triage")
+    assert tried == list("abab")
+
+
+def test_triage_that_has_begun_still_waits_for_a_verdict(tenant, operator):
+    judge_case(operator, wide(tenant), ATTACK, at_once=2)
+    waiting = shell_arrives(tenant)
+    assert investigate.take_turn(tenant) == investigate.investigate_all(tenant) == 0 and waiting.exists()
+    investigate.investigate_all(tenant, record=recording.finish)
+    assert not waiting.exists() and Feedback.objects.count() == SIZE
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_statement_that_is_retired_meanwhile_stays_retired(tenant, operator, monkeypatch, first):
+    monkeypatch.setattr(recording, "FIRST", first)
+    judge_case(operator, wide(tenant), BENIGN, at_once=2)
+    if not first:
+        recording._advance(tenant)
+    consequences.retire(operator, statement := Statement.objects.get())
+    work()
+    assert Statement.objects.get().retired_at and statement.sources.count() == SIZE

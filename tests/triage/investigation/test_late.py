@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from tests.helpers.intrusion import NOON, alert, intrusion, triage
-from tests.helpers.teaching import BENIGN
+from tests.helpers.teaching import BENIGN, TOOL, happen
 from tests.helpers.verdicts import HOUR, flood, habit, latest, minor
 from triage import sample
 from triage.cases import membership
@@ -101,6 +101,16 @@ def test_what_an_analyst_had_a_hand_in_stays(tenant, operator, act):
     settle(tenant, *habit("Job ran", "files-01"))
     assert list(on_first.all()) == before and untouched.episodes.exists()
     assert latest(tenant, "Shell spawned", "web-02").investigation_id != other.investigation_id
+
+
+def test_a_rewind_lets_no_verdict_clear_a_command_that_was_never_shown(tenant, operator):
+    episode = happen(tenant, 0)
+    ingest(
+        tenant, [alert("Admin tool ran", "app-01", 60, **TOOL | {"command_line": "rollout --drop"})], "later"
+    )
+    assert rewinding.rewind(tenant, NOON - DAY, NOON + DAY) == 1
+    (row,) = judge_episode(operator, episode, BENIGN, {episode.pk: episode.investigation_id}).rows
+    assert not row.deed
 
 
 def test_a_rewind_that_is_cut_short_goes_on(tenant, monkeypatch):

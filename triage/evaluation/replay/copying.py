@@ -28,6 +28,7 @@ from triage.models import (
 from triage.models.episodes import Entity, StoredMention
 from triage.models.events import Event
 from triage.models.prevalence import Behaviour, CountedDay, Occurrence
+from triage.models.recordings import Recording
 from triage.store import prevalence, sql
 
 CHUNK, BLOCKS_A_CHUNK = 5000, 50
@@ -54,7 +55,9 @@ def knowledge_models() -> list[type[Model]]:
     return [
         model
         for model in apps.get_models()
-        if _has(model, "tenant") and (model._meta.app_label == "kb" or _has(model, "known_at"))
+        if model is not Recording  # work still to do; what it teaches is in its rows of feedback
+        and _has(model, "tenant")
+        and (model._meta.app_label == "kb" or _has(model, "known_at"))
     ]
 
 

@@ -4,12 +4,12 @@ from typing import Any
 from aisoc import commands
 from aisoc.tenancy.access import Caller
 from triage import formats
-from triage.casework import baseline, consequences, recording
+from triage.casework import baseline, consequences
 from triage.engine.words import count
 from triage.intake.backfill import backfill
 from triage.investigation import late
 from triage.investigation.investigate import due, investigate_all
-from triage.management import files, upgrading
+from triage.management import files, upgrading, verdicts
 from triage.management.commands import ingest
 from triage.management.reading import add_reader_options, reader_options
 
@@ -31,13 +31,13 @@ class Command(commands.Command):
                 results.append(backfill(Caller.operator(tenant), formats.read(stream, reading), name))
             files.report(name, results[-1], "alert", self.stdout.write, self.stderr.write)
         upgrading.finish(tenant)
-        recording.finish(tenant)
+        verdicts.finish(tenant)
         explained = consequences.of_backfill(tenant)
         if said := late.settle_files(tenant).sentence():
             self.stdout.write(said)
         with files.progress() as bar:
             task = bar.add_task("Investigating", total=due(tenant).count())
-            investigate_all(tenant, lambda done: bar.advance(task, done))
+            investigate_all(tenant, lambda done: bar.advance(task, done), record=verdicts.finish)
         if explained:
             self.stdout.write(
                 f"The history explains {count(explained, 'episode')} that had been in the queue."

@@ -3,9 +3,10 @@ from typing import Any
 
 from aisoc import commands
 from aisoc.tenancy.access import Caller
-from triage.casework import baseline, recording
+from triage.casework import baseline
 from triage.engine.words import clip, count, listing, when
 from triage.investigation.investigate import investigate_all
+from triage.management import verdicts
 from triage.web.baseline import BENIGN_REASONS
 
 
@@ -28,8 +29,8 @@ class Command(commands.Command):
             groups = baseline.clear(
                 Caller.operator(tenant), ids, up_to, options["reason"], at_once=baseline.AT_ONCE
             )
-            recording.finish(tenant)  # no worker may be running to take them out of the queue
-            investigate_all(tenant)
+            verdicts.finish(tenant)  # no worker may be running to take them out of the queue
+            investigate_all(tenant, record=verdicts.finish)
         for group in groups:
             title, size = clip(group.first.rule.title, 100), count(len(group.members), "episode")
             about = f"“{title}” on {listing(group.hosts)}: {size}"

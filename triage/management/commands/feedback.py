@@ -9,6 +9,7 @@ from aisoc.tenancy.access import Caller
 from triage.api.feedback import RecordedSerializer
 from triage.casework import feedback, recording
 from triage.engine.words import count
+from triage.management import verdicts
 from triage.models import Case, Episode, Feedback
 
 
@@ -50,9 +51,11 @@ class Command(commands.Command):
             case = caller.access(Case, options["case"])
             recorded = feedback.judge_case(caller, case, opinion, at_once=recording.AT_ONCE)
             if recorded.remaining:  # in short transactions, since a server may be running
-                recording.finish(caller.tenant)
+                verdicts.finish(caller.tenant)
                 given = Feedback.objects.filter(tenant=caller.tenant, known_at=recorded.rows[0].known_at)
-                recorded.rows, recorded.remaining = list(given.filter(author=caller.name).order_by("pk")), 0
+                rows = list(given.filter(author=caller.name).order_by("pk"))
+                recorded.remaining -= len(rows) - len(recorded.rows)
+                recorded.rows = rows
         else:
             recorded = feedback.judge_episode(caller, caller.access(Episode, options["episode"]), opinion)
         self.print_json(RecordedSerializer(recorded).data)

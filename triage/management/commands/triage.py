@@ -9,13 +9,12 @@ from django.db.models import Count, Sum
 
 from aisoc import commands
 from aisoc.tenancy.models import Tenant
-from triage.casework import recording
 from triage.engine.words import count
 from triage.intake.outcomes import Placement
 from triage.investigation import late, model_work
 from triage.investigation.ahead import forked
 from triage.investigation.investigate import due, investigate_all
-from triage.management import files, upgrading
+from triage.management import files, upgrading, verdicts
 from triage.management.commands import ingest
 from triage.management.reading import add_reader_options
 from triage.models import Case, Episode
@@ -47,12 +46,12 @@ class Command(ingest.Command):
             for name, placement in zip(options["files"], placements, strict=True)
         ]
         upgrading.finish(tenant)
-        recording.finish(tenant)
+        verdicts.finish(tenant)
         if said := late.settle_files(tenant, options["settle"]).sentence():
             self.stdout.write(said)
         with forked.helpers(tenant) as ready, files.progress() as bar:
             task = bar.add_task("Investigating", total=due(tenant).count())
-            investigate_all(tenant, lambda done: bar.advance(task, done), ready)
+            investigate_all(tenant, lambda done: bar.advance(task, done), ready, verdicts.finish)
         if not options["no_debate"]:
             self._debate(tenant)
         if lines:

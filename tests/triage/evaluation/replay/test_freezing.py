@@ -21,6 +21,7 @@ from triage.investigation import context, tables
 from triage.investigation.investigator import Investigator
 from triage.models import Episode, Feedback
 from triage.models.estate import ChangeWindow
+from triage.models.recordings import Recording
 
 SPLIT = datetime.fromtimestamp(NOON + 3600, UTC)
 LATER = 7200  # seconds after noon
@@ -96,6 +97,13 @@ def rows(report, name):
     method = report["method"]
     found = method["cutoff_context"] if name == "runbooks" else method["captured"][name]
     return found["kept"], found["dropped"], found["undated"]
+
+
+def test_a_verdict_that_is_being_recorded_is_not_copied(tenant):
+    Recording.objects.create(tenant=tenant, verdict="benign", known_at=SPLIT)
+    with copying.scratch_copy(tenant, lambda: None) as copy:
+        copy.knowledge()
+        assert not Recording.objects.exists()
 
 
 def test_every_source_has_a_lesson():
