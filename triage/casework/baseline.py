@@ -93,7 +93,7 @@ class Group:
         """Why one of them was kept for more than being new, if any was."""
         held = next((member for member in self.members if member.gate_rule == "held"), None)
         runs = Investigation.objects.values_list("reason", flat=True)
-        return runs.get(tenant=held.tenant, pk=held.investigation) if held else ""
+        return runs.get(tenant=held.tenant, pk=held.investigation or 0) if held else ""
 
 
 def load(members: Sequence[Member]) -> list[Episode]:

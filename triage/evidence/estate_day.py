@@ -93,7 +93,7 @@ _keeping = Lock()
 def before(tenant_id: int, day: int) -> EstateDay:
     key = tenant_id, prevalence.stamps(tenant_id, day - MEMORY // DAY, day - 1)
     with _keeping:
-        found = _kept[key] = _kept.pop(key, None) or EstateDay(*key)
+        found = _kept[key] = _kept.pop(key) if key in _kept else EstateDay(*key)
         for old in list(_kept)[:-MOST_DAYS]:
             del _kept[old]
         # Most episodes need the latest day. Steps that are looked at again need the days before it.

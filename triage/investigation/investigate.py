@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from aisoc import outage
+from aisoc.errors import AisocError
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
 from triage.cases import membership
@@ -57,8 +58,8 @@ def tenants_with_due_episodes() -> list[Tenant]:
     return list(Tenant.objects.filter(Exists(waiting) | Exists(rebuilding)).order_by("pk"))
 
 
-class _HeldUp(Exception):
-    pass
+class _HeldUp(AisocError):
+    """A large verdict is only half recorded."""
 
 
 def is_held_up(tenant: Tenant) -> bool:

@@ -135,7 +135,7 @@ def _said(tenant: Tenant, episodes: Episodes, said: Precedents) -> list[Record]:
         judged = episodes.filter(Exists(Feedback.objects.filter(episode=OuterRef("pk"), retired_at=None)))
         given = list(judged.values_list("pk", "signature", "rule"))
         wanted = {signature: rule for _, signature, rule in given}
-        hostile = defaultdict(list)
+        hostile: dict[int, list[Fingerprint]] = defaultdict(list)
         for pk, signature, rule in given:
             attacks = said.of_rule(rule).record(signature).hostile
             hostile[rule] += [j.fingerprint for j in attacks if j.episode == pk]

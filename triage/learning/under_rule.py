@@ -99,7 +99,7 @@ class UnderRule:
         return Record(self.by_signature.get(signature, []), self._ended_by, self._seconded_by)
 
     @cached_property
-    def _attacks(self) -> dict[int | str, list[Judgement]]:
+    def _attacks(self) -> dict[object, list[Judgement]]:
         """The standing ones by behaviour, and by shape if they may have done more. Oldest first.
 
         Only a verdict on its own subject answers one: that others do the same is no defence.

@@ -72,8 +72,8 @@ def _backlog(options: dict[str, Any]) -> Iterator[Tenant]:
 def _verdicts(tenant: Tenant) -> Verdicts:
     """Cases are numbered as they turn up, since each tenant's ids begin elsewhere."""
     rows = Episode.objects.filter(tenant=tenant).order_by("pk").values_list("disposition", "p_attack", "case")
-    cases = {None: 0}
-    return [(*verdict, cases.setdefault(case, len(cases))) for *verdict, case in rows]  # type: ignore[misc]
+    cases: dict[int | None, int] = {None: 0}
+    return [(disposition, p, cases.setdefault(case, len(cases))) for disposition, p, case in rows]
 
 
 def _differ(tenant: Tenant, verdicts: Verdicts) -> int:
@@ -93,7 +93,7 @@ def _seconds_when_helped(tenant: Tenant) -> float:
             asked_for.update(ahead)
             parcels += pool.submit(sharing.examine, tenant, ahead).result()
         waited += time.perf_counter() - asked
-        for parcel in parcels:
+        for _, parcel in parcels:
             examined.update(examinations.unpack(parcel))
         return {pk: examined.pop(pk) for pk in ids if pk in examined}
 
