@@ -106,7 +106,7 @@ class UnderRule:
         """
         attacked = {j.signature for j in self.judgements if j.verdict in HOSTILE}
         standing = (j for signature in attacked for j in Record(self.by_signature[signature]).unanswered)
-        found: dict[int | str, list[Judgement]] = defaultdict(list)
+        found: dict[object, list[Judgement]] = defaultdict(list)
         for attack in sorted(standing, key=ORDER):
             did = attack.fingerprint
             for each in (*did.behaviours, *(did.shapes if _vague(did) else ())):
