@@ -50,12 +50,15 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
     with _backlog(options) as tenant:
         share = round(_seconds_when_helped(tenant) / alone, 2)
         figures["examined_ahead"] = {"serial_share": share, "verdicts_that_differ": _differ(tenant, verdicts)}
+    # Workers take the newest episodes out of turn, unlike a command, so they are compared with each other.
+    first: Verdicts = []
     for workers in options["workers"]:
         with _backlog(options) as tenant:
             rate = round(_episodes_a_second(tenant, workers, options))
+            first = first or _verdicts(tenant)
             figures[str(workers)] = {
                 "episodes_a_second": rate,
-                "verdicts_that_differ": _differ(tenant, verdicts),
+                "verdicts_that_differ": _differ(tenant, first),
             }
     return figures
 
