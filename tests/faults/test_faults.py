@@ -227,6 +227,7 @@ def dies_after(module, name, when):
 
     def call(*arguments):
         result = real(*arguments)
+        result = list(result) if name == "examine" else result
         if when(*arguments) and not mark.exists():
             mark.touch()
             os.kill(os.getpid(), signal.SIGKILL)

@@ -13,6 +13,7 @@ from triage.engine.words import clip
 from triage.models import Case, Disposition, Episode, Membership
 from triage.store import assets, cases, sql, verdicts
 
+LARGE, LITTLE = 100, 0.25
 # Sent in the transaction that changed a case, with `case`.
 refreshed = Signal()
 refreshed_together = Signal()  # likewise, but once for all that changed together, with `cases`
@@ -103,11 +104,27 @@ def refresh_all(touched: Sequence[Case]) -> None:
         refreshed.send(Case, case=case)
 
 
+def count_only(case: Case) -> bool:
+    """In place of `refresh`, behind a backlog. It declines unless the case is large and has changed little.
+
+    Summing a case up reads all of it, so doing that in every batch would cost the square of its size.
+    """
+    summed = case.summed or case.episode_count
+    if summed < LARGE:
+        return False
+    episodes = cases.size(case.pk)
+    if abs(episodes - summed) > summed * LITTLE:
+        return False
+    cases.save([(case, {"episode_count": episodes, "summed": summed})])
+    return True
+
+
 def _summary(
     case: Case, parts: list[Part], stories: cases.Heaviest, listed: dict[str, assets.Standing]
 ) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "episode_count": len(parts),
+        "summed": None,
         "alert_count": sum(part.alerts for part in parts),
     }
     if parts:

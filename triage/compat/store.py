@@ -12,7 +12,7 @@ from triage.evidence.past import Past
 from triage.evidence.subject import Subject
 from triage.fields.records import Alert
 from triage.models import Episode
-from triage.store import addresses, history, sql, verdicts
+from triage.store import addresses, history, profiles, sql, verdicts
 from triage.store.alerts import Writer
 from triage.store.hosts import Hosts
 
@@ -43,8 +43,20 @@ class Escalation(NamedTuple):
 
 
 def naming(tenant_id: int, address: str, since: float, until: float) -> list[Naming]:
-    found = addresses.episodes_naming(tenant_id, address, since, until)
+    found = addresses.naming_each(tenant_id, [address], since, until, profiles.read).get(address, [])
     return [Naming._make(getattr(one, name) for name in Naming._fields) for one in found]
+
+
+def first_actors(tenant_id: int, host: int) -> list[sql.Row]:
+    return addresses.first_actors_on(tenant_id, [host]).get(host, [])
+
+
+def actor_debut(tenant_id: int, actor: str) -> float:
+    return history.actors_first_seen(tenant_id, [actor])[actor]
+
+
+def debut_in(self: Past, actor: str) -> float | None:
+    return self.actors[actor]
 
 
 def escalations(tenant_id: int, since: float, until: float) -> list[Escalation]:

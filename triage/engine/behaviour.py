@@ -35,8 +35,15 @@ class Behaviour(NamedTuple):
         return _family(rule, *self[:-1])
 
     def likeness(self, other: "Behaviour") -> float:
-        mine, theirs = set(self.words.split()), set(other.words.split())
-        return len(mine & theirs) / max(len(mine), len(theirs)) if mine or theirs else 1.0
+        if self.words == other.words:
+            return 1.0
+        mine, theirs = _set_of(self.words), _set_of(other.words)
+        return len(mine & theirs) / max(len(mine), len(theirs))
+
+
+@lru_cache(2048)
+def _set_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
 @lru_cache(4096)
@@ -102,6 +109,11 @@ def placed(facet: str, value: str, source: int | None) -> tuple[str, str]:
     if facet != "address":
         return facet, value
     return ("host", str(source)) if source and _INSIDE.match(value) else (facet, source_of(value))
+
+
+def origin(facet: str, value: str) -> Behaviour:
+    """It is counted as a behaviour is."""
+    return Behaviour(facet, "", "", "", value)
 
 
 def origins(

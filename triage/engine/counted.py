@@ -74,8 +74,9 @@ class BuiltInDebaters:
         hypothesis = self.controller.leading(side)
         cites = [entry.id for entry in grounds]
         # One entry's words make the thesis readable; the rest are a click away.
-        text = f"This looks like {phrase(hypothesis)}. {grounds[0].text if grounds else ''}".rstrip()
-        text += _refer(cites)
+        text = (
+            f"This looks like {phrase(hypothesis)}.{f' {grounds[0].text}' if grounds else ''}{_refer(cites)}"
+        )
         guides: dict[str, list[str]] = {}
         for chunk in ledger.citations():
             guides.setdefault(chunk["title"], []).append(chunk["marker"])

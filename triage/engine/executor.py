@@ -49,7 +49,7 @@ class Executor:
         annotate: Callable[[Result], payloads.ProbeNotes] | None = None,
     ) -> Entry:
         """Runs a probe and writes its result, with whatever `annotate` makes of it."""
-        result = self._attempt(name, arguments or {})
+        result = self.attempt(name, arguments)
         data: payloads.Probe = {"probe": name, "status": result.status}
         if arguments:
             data["arguments"] = dict(arguments)
@@ -64,12 +64,13 @@ class Executor:
             data.update(annotate(result))
         return self.ledger.append("probe", "executor", result.text, **data)
 
-    def _attempt(self, name: str, arguments: Mapping[str, Any]) -> Result:
+    def attempt(self, name: str, arguments: Mapping[str, Any] | None = None) -> Result:
+        """As `run`, but it writes nothing."""
         probe = self.probes.get(name)
         if probe is None:
             return Result("failed", f"There is no probe named {name!r:.60}.")
         try:
-            checked = [probe.arguments.model_validate(arguments)] if probe.arguments else []
+            checked = [probe.arguments.model_validate(arguments or {})] if probe.arguments else []
         except ValidationError as error:
             problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             return Result("failed", f"The {name} probe was not run. {problems}.")

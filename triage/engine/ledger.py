@@ -214,6 +214,10 @@ class Ledger:
     def of(self, kind: Kind) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind == kind]
 
+    def by(self, role: str) -> list[Mapping[str, Any]]:
+        """The data of one role's entries."""
+        return [entry.data for entry in self.entries if entry.role == role]
+
     def citations(self) -> list[payloads.Chunk]:
         """The runbook chunks that were given."""
         return [

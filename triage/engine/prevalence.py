@@ -5,153 +5,122 @@ the share of one-offs there (Good and Turing): a developer's shell runs somethin
 script host does not.
 """
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from functools import cached_property
-from itertools import accumulate, chain, groupby
-from math import inf, log2
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import lru_cache, partial
+from itertools import chain, groupby
+from math import inf
+from sys import intern
+from typing import Any, NamedTuple
 
 from triage.engine import policy
 from triage.engine.behaviour import MASK, Behaviour
+from triage.engine.tallies import NEVER, Done, Shares, Tally, daily, joined
 
 LEVELS = ("rule", *Behaviour._fields)
 PROGRAMS = (Behaviour._fields.index("parent"), Behaviour._fields.index("program"))
 WORDS = Behaviour._fields.index("words")
 MOST_PLACES = 500  # that one rule's history remembers
+Family = tuple[str, ...]  # all of a behaviour but its words
 
 
-class Seen(NamedTuple):
-    """A behaviour on one subject on one day."""
+class Kin:
+    """One family on one day."""
 
-    behaviour: Behaviour
-    subject: int
-    actor: int  # 0 for nobody
-    day: int
-    first: float
+    __slots__ = ("_by_words", "_masked", "_words", "done")
 
+    def __init__(self, by_words: Mapping[str, Done], words: Iterable[str]) -> None:
+        self._by_words, self._words = by_words, tuple(words)
+        self._masked = (0, by_words)  # with a hash of the words that were masked
+        self.done = joined(list(by_words.values()))
 
-class Done(NamedTuple):
-    """A behaviour on all subjects on one day."""
-
-    day: int
-    subjects: tuple[int, ...]
-    actors: tuple[int, ...]
-    first: float
-
-
-Day = Mapping[Behaviour, Done]  # of one rule
-Behaviours = Mapping[Behaviour, list[Done]]  # over many days
-
-
-def by_day(rows: Iterable[Seen], once: bool = True) -> dict[int, Day]:
-    """Unless `once`, an account counts once for each of its names that was seen."""
-    grouped: dict[int, dict[Behaviour, list[Seen]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
-        grouped[row.day][row.behaviour].append(row)
-    return {day: {each: _done(seen, once) for each, seen in its.items()} for day, its in grouped.items()}
+    def masked(self, known: Set[str]) -> Mapping[str, Done]:
+        """Thirty days ask this, and most of them know the same of its words."""
+        unknown = [word for word in self._words if word not in known]
+        masking, found = self._masked
+        if masking != (wanted := hash(tuple(unknown)) if unknown else 0):
+            groups = defaultdict(list)
+            for words, done in self._by_words.items():
+                groups[_masked_words(known, words)].append(done)
+            found = {words: joined(seen) for words, seen in groups.items()}
+            self._masked = wanted, found
+        return found
 
 
-def _done(seen: list[Seen], once: bool) -> Done:
-    _, subjects, actors, days, firsts = zip(*seen, strict=True)
-    return Done(days[0], tuple(set(subjects)) if once else subjects, tuple(set(actors) - {0}), min(firsts))
+class RuleDay:
+    """What a rule reported on one day. The thirty days that follow share it."""
 
+    __slots__ = ("done", "kin", "words")
 
-def _by_behaviour(days: Iterable[Day]) -> dict[Behaviour, list[Done]]:
-    grouped = defaultdict(list)
-    for day in days:
+    def __init__(self, day: Mapping[Behaviour, Done]) -> None:
+        families: dict[Family, dict[str, Done]] = defaultdict(dict)
+        words_of: dict[Family, set[str]] = defaultdict(set)
+        few: dict[str, set[int]] = defaultdict(set)  # by word, some of its subjects
         for behaviour, done in day.items():
-            grouped[behaviour].append(done)
-    return grouped
-
-
-class Shares:
-    """How often each of the things in one place was seen."""
-
-    def __init__(self, counts: Iterable[int]) -> None:
-        self._counts = sorted(counts)
-        self._sums = [0, *accumulate(self._counts)]
-        self.total = self._sums[-1]
-
-    def chance(self, count: int) -> float:
-        """Of something seen so seldom or less. Half a sighting is added, since none proves it impossible."""
-        rarer = self._sums[bisect_right(self._counts, max(count, 1))]
-        return min(1.0, (rarer + 0.5) / (self.total + 1)) if self.total else 1.0
-
-    def bits(self, count: int) -> float:
-        return -log2(self.chance(count))
-
-
-class Tally:
-    """Where and when some behaviours were seen. A subject or an actor counts once a day."""
-
-    def __init__(self, seen: Sequence[Done], alone: bool = True) -> None:
-        """`alone` says that all are of one behaviour, so that no day comes twice."""
-        self._seen, self._alone = seen, alone
-        self._subjects = self._daily(1)
-        self.days = sum(map(len, self._subjects))
-
-    def _daily(self, column: int) -> Sequence[Collection[int]]:
-        if self._alone:
-            return [done[column] for done in self._seen]  # type: ignore[misc]
-        days: dict[int, set[int]] = defaultdict(set)
-        for done in self._seen:
-            days[done.day].update(done[column])  # type: ignore[arg-type]
-        return [tuple(each) for each in days.values()]
-
-    @cached_property
-    def first(self) -> float:
-        return min((done.first for done in self._seen), default=inf)
-
-    @cached_property
-    def subjects(self) -> Counter[int]:
-        return Counter(chain.from_iterable(self._subjects))
-
-    @cached_property
-    def actors(self) -> Counter[int]:
-        return Counter(chain.from_iterable(self._daily(2)))
-
-    @cached_property
-    def stranger_bits(self) -> tuple[float, float]:
-        """How odd a new subject is here, and a new actor."""
-        return Shares(self.subjects.values()).bits(0), Shares(self.actors.values()).bits(0)
-
-
-NEVER = Tally(())
+            family, words = behaviour[:WORDS], behaviour.words.split()
+            families[family][behaviour.words] = done
+            words_of[family].update(words)
+            subjects = done.subjects[: policy.VOCABULARY]
+            for word in (behaviour.parent, behaviour.program, *words):
+                few[word].update(subjects)
+        self.kin = {family: Kin(its, map(intern, words_of[family])) for family, its in families.items()}
+        self.done = joined([kin.done for kin in self.kin.values()])
+        # Each as often as it counts.
+        self.words = tuple(
+            chain.from_iterable([(intern(w),) * min(len(on), policy.VOCABULARY) for w, on in few.items()])
+        )
 
 
 class Node:
     """One place in the chain from a rule down to the words. It is worked out only once it is asked about."""
 
-    def __init__(
-        self, seen: Behaviours, words: Set[str], own: Sequence[Behaviour], depth: int, tally: Tally | None
-    ) -> None:
-        self._seen, self._words, self._own, self._depth = seen, words, own, depth
-        self._children: dict[str, Node] = {}
-        self.tally = tally or self._tally(own)
+    __slots__ = ("_children", "_depth", "_known", "_own", "_shares", "tally")
 
-    def _tally(self, own: Sequence[Behaviour]) -> Tally:
-        return Tally([done for each in own for done in self._seen[each]], alone=len(own) == 1)
+    def __init__(self, known: Set[str], own: Mapping[Family, list[Kin]], depth: int, tally: Tally) -> None:
+        self._known, self._own, self._depth, self.tally = known, own, depth, tally
+        self._children: dict[str, Node] | None = None
+        self._shares: Shares | None = None
 
-    @cached_property
-    def _groups(self) -> dict[str, list[Behaviour]]:
-        words, depth = self._words, self._depth
-        groups = defaultdict(list)
-        for behaviour in self._own:
-            groups[_masked(words, depth, behaviour[depth])].append(behaviour)
-        return groups
+    @property
+    def children(self) -> Mapping[str, "Node"]:
+        if self._children is None:
+            self._children = self._by_words() if self._depth == WORDS else self._by_part()
+        return self._children
 
-    def child(self, part: str) -> "Node | None":
-        if part not in self._children and part in self._groups:
-            same = self.tally if len(self._groups) == 1 else None
-            self._children[part] = Node(self._seen, self._words, self._groups[part], self._depth + 1, same)
-        return self._children.get(part)
-
-    @cached_property
+    @property
     def shares(self) -> Shares:
-        groups = self._groups.values()
-        return Shares([self.tally.days] if len(groups) == 1 else [self._tally(own).days for own in groups])
+        if self._shares is None:
+            self._shares = Shares([child.tally.days for child in self.children.values()])
+        return self._shares
+
+    def _by_part(self) -> dict[str, "Node"]:
+        known, depth = self._known, self._depth
+        groups: dict[str, dict[Family, list[Kin]]] = defaultdict(dict)
+        for family, days in self._own.items():
+            groups[_masked_part(known, depth, family[depth])][family] = days
+        children = {}
+        for part, own in groups.items():
+            if len(groups) == 1:
+                tally = self.tally
+            else:
+                seen = [kin.done for days in own.values() for kin in days]
+                tally = Tally(seen if len(own) == 1 else daily(seen))
+            children[part] = Node(known, own, depth + 1, tally)
+        return children
+
+    def _by_words(self) -> dict[str, "Node"]:
+        known, groups = self._known, defaultdict(list)
+        for days in self._own.values():
+            for kin in days:
+                for words, done in kin.masked(known).items():
+                    groups[words].append(done)
+        if len(groups) == 1:
+            return dict.fromkeys(groups, Node(known, {}, WORDS + 1, self.tally))
+        alone = len(self._own) == 1
+        return {
+            words: Node(known, {}, WORDS + 1, Tally(seen if alone else daily(seen)))
+            for words, seen in groups.items()
+        }
 
 
 class Standing(NamedTuple):
@@ -189,68 +158,73 @@ class Standing(NamedTuple):
 class Place(NamedTuple):
     """What is the same for a behaviour on any subject."""
 
-    standing: Standing
+    standing: tuple[Any, ...]  # the fields of one, from `masked` to `known`
     tallies: list[Tally]  # along its path, each once
     operation: Tally
     kin: Tally
     leaf: Tally
+    since: float  # when it was first seen
 
 
 class RuleHistory:
     """One rule's behaviours on earlier days, masked by the words that have become common under it."""
 
-    def __init__(self, days: Iterable[Day], rules: Shares) -> None:
+    def __init__(self, days: Sequence[RuleDay], rules: Shares) -> None:
         """`rules` gives the subject-days of every rule in the estate."""
-        self.seen, self._rules = _by_behaviour(days), rules
-        self.vocabulary = _vocabulary(self.seen)
-        self.root = Node(self.seen, self.vocabulary, list(self.seen), 0, None)
-        self._places: dict[Behaviour, tuple[float, Place]] = {}  # each with the instant from which it holds
-
-    def masked(self, behaviour: Behaviour) -> Behaviour:
-        return Behaviour(*[_masked(self.vocabulary, at, part) for at, part in enumerate(behaviour)])
+        self._rules = rules
+        words = Counter(chain.from_iterable([day.words for day in days]))
+        self.vocabulary = {word for word, seen in words.items() if seen >= policy.VOCABULARY}
+        self.masked = lru_cache(MOST_PLACES)(partial(_masked, self.vocabulary))
+        families = defaultdict(list)
+        for day in days:
+            for family, kin in day.kin.items():
+                families[family].append(kin)
+        self._root = Node(self.vocabulary, families, 0, Tally([day.done for day in days])) if days else None
+        self._places: dict[Behaviour, Place] = {}  # by masked behaviour; most have nothing to mask
 
     def standing(self, behaviour: Behaviour, subject: int, actor: int, at: float) -> Standing:
         by = at - policy.ESTABLISHED_AFTER
-        since, place = self._places.get(behaviour) or (inf, None)
-        if place is None or by < since:
-            masked = self.masked(behaviour)
-            path = self._path(masked)
-            since = path[-1].tally.first if path else -inf  # no place is older than those above it
-            place = self._place(behaviour, masked, [node for node in path if node.tally.first <= by])
-            if by >= since and len(self._places) < MOST_PLACES:
-                self._places[behaviour] = since, place
+        place = self._places.get(behaviour)
+        if place is None or by < place.since:
+            place = self._find(self.masked(behaviour), by)
         stranger: float = 0
         for tally in place.tallies:
-            if subject not in tally.subjects:
-                stranger = max(stranger, tally.stranger_bits[0])
-            if actor and actor not in tally.actors:
-                stranger = max(stranger, tally.stranger_bits[1])
-        return Standing(
-            *place.standing[:-4],
+            if subject not in (seen := tally.subjects) and seen.stranger_bits > stranger:
+                stranger = seen.stranger_bits
+            if actor and actor not in (seen := tally.actors) and seen.stranger_bits > stranger:
+                stranger = seen.stranger_bits
+        own = (
             place.leaf.subjects.get(subject, 0),
             stranger,
             place.kin.subjects.get(subject, 0),
             place.operation.subjects.get(subject, 0),
         )
+        return Standing._make((behaviour, *place.standing, *own))
 
-    def _path(self, masked: Behaviour) -> list[Node]:
-        path = [self.root] if self.seen else []
+    def _find(self, masked: Behaviour, by: float) -> Place:
+        if (place := self._places.get(masked)) and by >= place.since:
+            return place
+        path = [self._root] if self._root else []
         for part in masked if path else ():
-            if (child := path[-1].child(part)) is None:
+            if (child := path[-1].children.get(part)) is None:
                 break
             path.append(child)
-        return path
+        since = path[-1].tally.first if path else -inf  # no place is older than those above it
+        place = self._place(masked, [node for node in path if node.tally.first <= by], since)
+        if by >= since and len(self._places) < MOST_PLACES:
+            self._places[masked] = place
+        return place
 
-    def _place(self, behaviour: Behaviour, masked: Behaviour, path: list[Node]) -> Place:
+    def _place(self, masked: Behaviour, path: list[Node], since: float) -> Place:
         tallies = [node.tally for node in path]
-        compared = [self._rules, *(node.shares for node in path[: len(LEVELS) - 1])]
+        compared = [self._rules] + [node.shares for node in path[: len(LEVELS) - 1]]
         _, operation, _, _, kin, leaf = padded = tallies + [NEVER] * (len(LEVELS) - len(path))
         bits = [shares.bits(tally.days) for shares, tally in zip(compared, padded, strict=False)]
-        level = len(path) if len(path) < len(LEVELS) else bits.index(max(bits))
+        most = max(bits)
+        level = len(path) if len(path) < len(LEVELS) else bits.index(most)
         # A rare thing in a rare place is odder than either, but the two are far from independent.
-        odd = max(bits) + (sum(bits) - max(bits)) / 3
-        standing = Standing(
-            behaviour,
+        odd = most + (sum(bits) - most) / 3
+        standing = (
             masked,
             min(odd, policy.MOST_BITS),
             LEVELS[level],
@@ -263,76 +237,19 @@ class RuleHistory:
             padded[0].days,
             len(path),
         )
-        return Place(standing, list(dict.fromkeys(tallies)), operation, kin, leaf)
+        return Place(standing, list(dict.fromkeys(tallies)), operation, kin, leaf, since)
 
 
-def _masked(known: Set[str], at: int, part: str) -> str:
-    if at == WORDS:
-        words = [word if word in known else MASK for word in part.split()]
-        return " ".join([word for word, _ in groupby(words)]) if MASK in words else part
-    return MASK if at in PROGRAMS and part and part not in known else part
+def _masked(known: Set[str], behaviour: Behaviour) -> Behaviour:
+    operation, parent, program, signals, words = behaviour
+    parent, program = _masked_part(known, PROGRAMS[0], parent), _masked_part(known, PROGRAMS[1], program)
+    return Behaviour(operation, parent, program, signals, _masked_words(known, words))
 
 
-def _vocabulary(seen: Behaviours) -> set[str]:
-    known: set[str] = set()
-    few: dict[str, set[tuple[int, int]]] = defaultdict(set)  # by word, its subject-days
-    for behaviour, its in seen.items():
-        words = (behaviour.parent, behaviour.program, *behaviour.words.split())
-        if known.issuperset(words):
-            continue
-        enough = policy.VOCABULARY
-        days = [(subject, done.day) for done in its[:enough] for subject in done.subjects[:enough]]
-        for word in words:
-            if word not in known:
-                few[word].update(days)
-                if len(few[word]) >= enough:
-                    known.add(word)
-    return known
+def _masked_part(known: Set[str], at: int, part: str) -> str:
+    return MASK if part and at in PROGRAMS and part not in known else part
 
 
-class Newcomer(NamedTuple):
-    """Somewhere that an account has not acted from before."""
-
-    facet: str
-    value: str
-    bits: float
-    days: int  # on which the account was seen before
-
-
-class OriginHistory:
-    """Where accounts acted from on earlier days."""
-
-    def __init__(self, days: Iterable[Day]) -> None:
-        self._own: dict[tuple[int, str], dict[str, int]] = defaultdict(dict)  # each value with its days
-        self._common: set[tuple[str, str]] = set()
-        once, total = Counter[str](), Counter[str]()
-        for (facet, *_, value), seen in _by_behaviour(days).items():
-            accounts = Counter([account for done in seen for account in done.subjects])
-            for account, its_days in accounts.items():
-                self._own[account, facet][value] = its_days
-            total[facet] += sum(accounts.values())
-            if len(accounts) >= policy.COMMON_ORIGIN:
-                self._common.add((facet, value))
-            else:
-                once[facet] += list(accounts.values()).count(1)
-        self._chance = {facet: (once[facet] + 0.5) / (total[facet] + 1) for facet in total}
-
-    def is_common(self, facet: str, value: str) -> bool:
-        return (facet, value) in self._common
-
-    def is_own(self, account: int, facet: str, value: str) -> bool:
-        """A value that many accounts share, such as "unmanaged", is nobody's."""
-        return value in self._own.get((account, facet), ()) and not self.is_common(facet, value)
-
-    def is_known(self, account: int, facet: str, value: str) -> bool:
-        return value in self._own.get((account, facet), ()) or self.is_common(facet, value)
-
-    def newcomer(self, account: int, facet: str, value: str) -> Newcomer | None:
-        if facet not in self._chance or self.is_known(account, facet, value):
-            return None
-        own = self._own.get((account, facet), {})
-        once = sum(n == 1 and not self.is_common(facet, other) for other, n in own.items())
-        days = sum(own.values())
-        # The account's own record, which starts from the estate's as if that were two days of it.
-        bits = min(-log2((once + 2 * self._chance[facet]) / (days + 2)), policy.MOST_BITS)
-        return Newcomer(facet, value, bits if own else bits / 2, days)  # it may only be a new account
+def _masked_words(known: Set[str], words: str) -> str:
+    kept = [word if word in known else MASK for word in words.split()]
+    return " ".join([word for word, _ in groupby(kept)]) if MASK in kept else words

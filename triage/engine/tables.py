@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import sha256
+from itertools import compress
 from math import log2
+from operator import mul
 from typing import Literal
 
 import orjson
@@ -48,6 +50,10 @@ class Tables:
             probe: {hypothesis: self._row(probe, hypothesis) for hypothesis in self.sides}
             for probe in counts.outcomes
         }
+        self._columns = {p: {o: self._column(p, o) for o in its} for p, its in counts.outcomes.items()}
+        self._members = [
+            [its == s for its in self.sides.values()] for s in dict.fromkeys(self.sides.values())
+        ]
         # Most episodes follow one of a few hundred paths, so the arithmetic is done once for each.
         self.belief = lru_cache(20_000)(self._belief)
         self.by_side = lru_cache(20_000)(self._by_side)
@@ -99,13 +105,20 @@ class Tables:
         """The expected information gain in bits, and the likeliest outcome."""
         if probe not in self.likelihood:
             return 0.0, ""
-        chances = self.chances(self.belief(hints, seen), probe)
-        after = sum(
-            p * _entropy(self.by_side(hints, (*seen, (probe, o))).values()) for o, p in chances.items()
-        )
-        return max(0.0, _entropy(self.by_side(hints, seen).values()) - after), max(
-            chances, key=chances.__getitem__
-        )
+        belief = list(self.belief(hints, seen).values())
+        chances, after = {}, 0.0
+        for outcome, (likely, weighted) in self._columns[probe].items():
+            chance = chances[outcome] = sum(map(mul, belief, likely))
+            scores = list(map(mul, belief, weighted))
+            total = sum(scores)
+            after += chance * _entropy([sum(compress(scores, side)) / total for side in self._members])
+        gain = max(0.0, _entropy(self.by_side(hints, seen).values()) - after)
+        return gain, max(chances, key=chances.__getitem__)
+
+    def _column(self, probe: str, outcome: str) -> tuple[list[float], list[float]]:
+        """Its likelihood under each hypothesis, and the same as it is counted."""
+        likely = [row[outcome] for row in self.likelihood[probe].values()]
+        return likely, [p ** self.counts.weights.get(probe, 1) for p in likely]
 
     def _ratio(self, side: str, probe: str, outcome: str) -> float:
         """How much likelier the outcome is under this side than under its nearest named rival."""
@@ -128,4 +141,4 @@ def _normalised(scores: Belief) -> Belief:
 
 
 def _entropy(chances: Iterable[float]) -> float:
-    return -sum(p * log2(p) for p in chances if p > 0)
+    return -sum([p * log2(p) for p in chances if p > 0])

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Sequence
+from functools import lru_cache
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
 
+@lru_cache(4096, typed=True)
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -32,5 +34,7 @@ def clip(text: str, most: int) -> str:
 
 
 def listing(items: Sequence[str], most: int = 3) -> str:
+    if len(items) == 1 <= most:
+        return items[0]
     shown = list(items[:most]) + ([f"{len(items) - most} more"] if len(items) > most else [])
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

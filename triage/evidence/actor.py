@@ -31,13 +31,14 @@ def run(subject: Subject) -> Result:
         text = f"{actor} is also behind “{clip(found.title, 120)}” on {found.host_name}, which was escalated."
         return Result("found", text, "escalated", facts={"episode": found.episode})
     firsts = subject.past.new_signatures(subject.actor, subject.start - HOUR, subject.as_of)
-    titles = list(dict.fromkeys(f"“{clip(row[3], 60)}”" for row in firsts if row[1] != subject.signature_id))
+    others = dict.fromkeys([title for _, signature, _, title in firsts if signature != subject.signature_id])
+    titles = list(dict.fromkeys([f"“{clip(title, 60)}”" for title in others])) if len(others) >= 3 else []
     if len(titles) >= 3 and not subject.young:
         hosts = count(len({row[2] for row in firsts}), "host")
         return Result(
             "found", f"Within the hour {actor} first raised {listing(titles)}, on {hosts}.", "restless"
         )
-    known_for = subject.start - subject.past.actor_first_seen(subject.actor)
+    known_for = subject.start - (subject.past.actors[subject.actor] or subject.start)
     if known_for < HOUR:
         watched = duration(subject.start - subject.past.began)
         text = f"Nothing from {actor} before this hour, in {watched} of history."

@@ -1,7 +1,6 @@
 """Finds the stored events that an episode's alerts are about. An alert may be no more than a title."""
 
 import re
-from functools import lru_cache
 
 from django.db.models import QuerySet
 
@@ -9,7 +8,6 @@ from triage.engine.policy import SETTLE
 from triage.engine.words import HOUR, MINUTE
 from triage.evidence import events
 from triage.evidence.event_kinds import KINDS_BY_ID, PROCESS, SERVICE, TASK, is_machine
-from triage.evidence.past import Past
 from triage.evidence.subject import Subject
 from triage.fields.records import Alert
 from triage.models import HostAlias, StoredAlert
@@ -33,14 +31,8 @@ COMPUTER = re.compile(r'[".]computer(?:_?name)?"\s*:\s*"([\w.-]{1,255})"', re.IG
 TASK_PATH = re.compile(r"""(?:^|[\s:"'(])\\\w""")
 
 
-@lru_cache(2)
-def _any_stored(past: Past) -> bool:
-    """Asked once for a batch, which shares a Past."""
-    return Event.objects.filter(tenant=past.tenant_id).exists()
-
-
 def may_have_events(subject: Subject) -> bool:
-    if not _any_stored(subject.past):
+    if not subject.past.has_events:
         return False
     window = (subject.start - DELAY, subject.end + SETTLE)
     made = events.stored(subject.tenant_id).filter(kind__in=(TASK, SERVICE, PROCESS), time__range=window)

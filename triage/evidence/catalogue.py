@@ -51,7 +51,7 @@ def required(subject: Subject) -> list[str]:
     if subject.profile.posture:
         return ["payload"]
     names = ["payload", "history", "burst", "spread"]
-    if any(subject.escalated()):
+    if subject.amid_escalations:
         names.append("nearby")
     if actor.escalation_by(subject) or any(guessing.of(subject)[1:]):
         names.append("actor")

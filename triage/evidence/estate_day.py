@@ -1,17 +1,20 @@
 """The estate's earlier days as one day sees them. Working that out takes time, so a process keeps it."""
 
 from collections import Counter
+from collections.abc import Hashable
 from functools import cached_property
 from threading import Lock
 from weakref import WeakValueDictionary
 
+from triage.engine.behaviour import Behaviour
+from triage.engine.origins import OriginHistory
 from triage.engine.policy import MEMORY
-from triage.engine.prevalence import Day, OriginHistory, RuleHistory, Shares, by_day
+from triage.engine.prevalence import RuleDay, RuleHistory
+from triage.engine.tallies import Done, Shares, by_behaviour
 from triage.engine.words import DAY
 from triage.store import prevalence
 
-MOST_DAYS = 8
-MOST_BEHAVIOURS = 60_000  # in the days that are kept beside the latest
+MOST_DAYS, MOST_TENANTS = 4, 8  # the days are beside the latest
 Stamps = tuple[tuple[int, int], ...]  # each counted day with its stamp, the latest first
 
 
@@ -20,7 +23,8 @@ class Counted:
 
     def __init__(self, tenant_id: int, day: int) -> None:
         self.tenant_id, self.day = tenant_id, day
-        self.of_rule: dict[int, Day] = {}
+        self.of_rule: dict[int, RuleDay | None] = {}
+        self.of_kind: dict[int, dict[Behaviour, Done]] = {}  # origins and signals
 
     @cached_property
     def rules(self) -> dict[int, int]:
@@ -33,37 +37,48 @@ _counted: WeakValueDictionary[tuple[int, int, int], Counted] = WeakValueDictiona
 class EstateDay:
     def __init__(self, tenant_id: int, stamps: Stamps) -> None:
         self.tenant_id = tenant_id
-        self.edition = hash(stamps)  # of whole numbers, so the same in every process
         self._days = [_counted.setdefault((tenant_id, *s), Counted(tenant_id, s[0])) for s in stamps]
         self._rules: dict[int, RuleHistory] = {}
-        self.size = 0  # the behaviours in those
+        self.exposed: dict[Hashable, float] = {}  # for `Inventory`, since when hosts have drawn a crowd
+
+    def lighten(self) -> None:
+        """Forgets what it can work out again from the counted days."""
+        self._rules = {}
 
     def rule(self, rule: int) -> RuleHistory:
         found = self._rules.get(rule)
         if found is None:
-            found = self._rules[rule] = RuleHistory(self._seen(rule), self.rules)
-            self.size += len(found.seen)
+            found = self._rules[rule] = RuleHistory(self._of_rule(rule), self.rules)
         return found
 
-    def lighten(self) -> None:
-        """Forgets what it can work out again from the counted days."""
-        self._rules, self.size = {}, 0
-        vars(self).pop("origins", None)
-
-    def _seen(self, rule: int) -> list[Day]:
+    def _of_rule(self, rule: int) -> list[RuleDay]:
         """The latest days, until they hold enough."""
         found, room = [], prevalence.MOST_ROWS
         for counted in self._days:
-            if room > 0 and (rule <= 0 or rule in counted.rules):
+            if room > 0 and rule in counted.rules:
                 if rule not in counted.of_rule:
-                    rows = prevalence.of_rule(self.tenant_id, rule, counted.day, self._survivors)
-                    counted.of_rule[rule] = by_day(rows, once=rule > 0).get(counted.day, {})
-                found.append(counted.of_rule[rule])
-                room -= counted.rules.get(rule) or sum(len(done.subjects) for done in found[-1].values())
+                    seen = self._read(rule, counted.day)
+                    counted.of_rule[rule] = RuleDay(seen) if seen else None  # retention may have come between
+                if day := counted.of_rule[rule]:
+                    found.append(day)
+                room -= counted.rules[rule]
         return found
 
+    def _of_kind(self, kind: int) -> list[dict[Behaviour, Done]]:
+        found, room = [], prevalence.MOST_ROWS
+        for counted in self._days:
+            if room > 0:
+                if kind not in counted.of_kind:
+                    counted.of_kind[kind] = self._read(kind, counted.day)
+                found.append(counted.of_kind[kind])
+                room -= sum([len(done.subjects) for done in found[-1].values()])
+        return found
+
+    def _read(self, rule: int, day: int) -> dict[Behaviour, Done]:
+        return by_behaviour(prevalence.of_rule(self.tenant_id, rule, day, self._survivors), once=rule > 0)
+
     @cached_property
-    def _survivors(self) -> dict[int, int]:
+    def _survivors(self) -> prevalence.Survivors:
         return prevalence.merged(self.tenant_id)
 
     @cached_property
@@ -77,28 +92,39 @@ class EstateDay:
     def signals(self) -> dict[str, int]:
         """Each one's subject-days, under whatever rule."""
         days = Counter[str]()
-        for day in self._seen(prevalence.SIGNALS):
+        for day in self._of_kind(prevalence.SIGNALS):
             days.update({signal.words: len(done.subjects) for signal, done in day.items()})
         return days
 
     @cached_property
     def origins(self) -> OriginHistory:
-        return OriginHistory(self._seen(prevalence.ORIGINS))
+        return OriginHistory(self._of_kind(prevalence.ORIGINS))
 
 
-_kept: dict[tuple[int, Stamps], EstateDay] = {}  # the last to be used comes last
+_kept: dict[int, dict[Stamps, EstateDay]] = {}  # by tenant; the last to be used come last
 _keeping = Lock()
 
 
+def _stamps(tenant_id: int, day: int) -> Stamps:
+    return prevalence.stamps(tenant_id, day - MEMORY // DAY, day - 1)
+
+
+def edition(tenant_id: int, day: int) -> int:
+    """Changes with the earlier days. It is of whole numbers, so the same in every process."""
+    return hash(_stamps(tenant_id, day))
+
+
 def before(tenant_id: int, day: int) -> EstateDay:
-    key = tenant_id, prevalence.stamps(tenant_id, day - MEMORY // DAY, day - 1)
+    stamps = _stamps(tenant_id, day)
     with _keeping:
-        found = _kept[key] = _kept.pop(key) if key in _kept else EstateDay(*key)
-        for old in list(_kept)[:-MOST_DAYS]:
-            del _kept[old]
-        # Most episodes need the latest day. Steps that are looked at again need the days before it.
-        room = MOST_BEHAVIOURS
-        for _, estate in sorted(_kept.items(), key=lambda pair: pair[0][1][:1], reverse=True)[1:]:
-            if estate is not found and (room := room - estate.size) < 0:
-                estate.lighten()
+        days = _kept[tenant_id] = _kept.pop(tenant_id, {})
+        if days and stamps > max(days):
+            for earlier in days.values():
+                earlier.lighten()
+        found = days[stamps] = days.pop(stamps) if stamps in days else EstateDay(tenant_id, stamps)
+        latest = max(days)  # most episodes need it; steps that are looked at again need the days before
+        for old in [each for each in days if each != latest][:-MOST_DAYS]:
+            del days[old]
+        for idle in list(_kept)[:-MOST_TENANTS]:
+            del _kept[idle]
     return found

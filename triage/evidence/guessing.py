@@ -35,8 +35,10 @@ def _from(subject: Subject, source: str) -> Guessing:
     known = subject.oddness.knows(source)
     if not subject.profile.failed and known:
         return Guessing()
+    subject.followed.append(source)
     named = subject.past.from_address(source)
-    earlier = (other for other in named if other.start <= subject.end and _beside(subject, other))
+    since = subject.start - policy.ADDRESS_MEMORY
+    earlier = (o for o in named if o.start <= subject.end and o.end >= since and _beside(subject, o))
     latest = list(islice(earlier, MOST_COUNTED))
     lately = [other for other in latest if other.end >= subject.start - policy.SPRAY_WITHIN]
     failed = [other for other in lately if other.profile.failed]

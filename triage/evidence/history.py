@@ -12,9 +12,7 @@ OUTCOMES = ("regular", "rare", "constant", "new_actor", "new_shape", "new_here",
 
 def run(subject: Subject) -> Result:
     result = _standing(subject)
-    holds = (subject.held_since, subject.past.held.get(subject.signature_id))
-    since = min((hold for hold in holds if hold is not None), default=None)
-    if since is None or since > subject.end or _other_commands(subject):
+    if (since := held_since(subject)) is None:
         return result
     if since < subject.start:
         result.text = (
@@ -25,6 +23,15 @@ def run(subject: Subject) -> Result:
         result.text += " This episode was escalated earlier, and no analyst has cleared it."
         result.marks = (*Means.ESCALATED_BEFORE, *(mark for mark in result.marks if mark == Mark.UNUSUAL))
     return result
+
+
+def held_since(subject: Subject) -> float | None:
+    """When the same was escalated, if no analyst has cleared it."""
+    stored, in_batch = subject.held_since, subject.past.held.get(subject.signature_id)
+    if stored is None and in_batch is None:
+        return None
+    since = min(hold for hold in (stored, in_batch) if hold is not None)
+    return None if since > subject.end or _other_commands(subject) else since
 
 
 def _other_commands(subject: Subject) -> bool:

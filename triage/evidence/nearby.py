@@ -19,7 +19,7 @@ def run(subject: Subject) -> Result:
     if flood := flood_before(subject):
         return _beside(subject, flood, "attack_elsewhere")
     since, until = subject.start - AT_ONCE, min(subject.start + AT_ONCE, subject.as_of)
-    for first in subject.past.first_alerts_on(subject.host_id):
+    for first in subject.past.first_alerts_on[subject.host_id]:
         if since <= first.time <= until and first.rule != subject.rule_id:
             text = f"Within two minutes of it, “{clip(first.title, 120)}” first fired on {subject.host}."
             return Result("found", text, "new_here")

@@ -7,7 +7,8 @@ from django.utils.functional import cached_property
 
 from triage.engine import policy
 from triage.engine.behaviour import Behaviour, placed
-from triage.engine.prevalence import LEVELS, Newcomer, Seen, Standing
+from triage.engine.origins import Newcomer
+from triage.engine.prevalence import LEVELS, Standing
 from triage.engine.profile import Profile
 from triage.engine.signals import BY_NAME
 from triage.engine.words import DAY, clip, count, listing
@@ -56,27 +57,27 @@ class Oddness:
         return self.oddest.bits / (1 + self.oddest.own_days)
 
     @cached_property
-    def _lately(self) -> list[Seen]:
-        """Earlier runs of the oddest behaviour, which are too fresh to be history."""
-        behaviour = self.oddest.behaviour
-        seen = self.past.recent(self.rule, behaviour.family(self.rule), int(self.start // DAY))
-        mask = self.estate.rule(self.rule).masked
-        earlier = {s.behaviour for s in seen if s.first < self.start}
-        # Random names mask alike. But where that is nothing new, the words themselves must agree.
-        alike = {
-            other
-            for other in earlier
-            if other.likeness(behaviour) >= policy.SAME_WORDS
-            or (self.oddest.new and mask(other) == self.oddest.masked)
-        }
-        return [s for s in seen if s.first < self.start and s.behaviour in alike]
-
-    @cached_property
     def newcomers(self) -> int:
-        """The other subjects that have just begun to do the same."""
-        if self.oddest.days >= policy.ESTABLISHED:
+        """The other subjects that have just begun to do the same: too lately for it to be history."""
+        standing = self.oddest
+        if standing.days >= policy.ESTABLISHED:
             return 0
-        return len({seen.subject for seen in self._lately} - {self.subject})
+        behaviour, mask = standing.behaviour, self.estate.rule(self.rule).masked
+        found: set[int] = set()
+        for other, subject, _, _, first in self.past.recent(
+            self.rule, behaviour.family(self.rule), int(self.start // DAY)
+        ):
+            if (
+                first < self.start
+                and subject not in found
+                and (
+                    # Random names mask alike. But where that is nothing new, the words themselves must agree.
+                    (not standing.days and mask(other) == standing.masked)
+                    or other.likeness(behaviour) >= policy.SAME_WORDS
+                )
+            ):
+                found.add(subject)
+        return len(found - {self.subject})
 
     @cached_property
     def habitual(self) -> bool:
@@ -89,7 +90,7 @@ class Oddness:
         family, by = standing.behaviour.family(self.rule), self.start - policy.FAMILIAR_AFTER
         return any(
             seen.first <= by and (seen.behaviour, seen.actor) == (standing.behaviour, self.actor)
-            for seen in self.past.recent(self.rule, family, int(self.start // DAY), self.subject)
+            for seen in self.past.recent_on(self.subject, self.rule, family, int(self.start // DAY))
         )
 
     @cached_property

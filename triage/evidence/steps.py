@@ -98,7 +98,7 @@ def weighed(subject: Subject, ledger: Ledger, own: Decision) -> Step | None:
     elsewhere = min(1, oddness.origin_bits / policy.ODD_BITS - 1) if subject.host_id == step.account else 0
     step.rarity = round(max(_rarity(subject), 0 if step.failed else elsewhere), 3)
     step.shown = {name: round(sqrt(step.rarity) * oddness.signal_rarity(name), 3) for name in step.signals}
-    if standing.stranger >= 1 and subject.start - subject.past.born(subject.host_id) >= policy.NEWBORN:
+    if standing.stranger >= 1 and subject.past.was_known(subject.host_id, subject.start - policy.NEWBORN):
         step.stranger = round(standing.stranger, 2)
     step.origin, step.why_origin = (
         round(oddness.origin_bits, 2),
@@ -132,6 +132,7 @@ def weighed(subject: Subject, ledger: Ledger, own: Decision) -> Step | None:
 
 def weigh_links(subject: Subject, step: Step) -> None:
     """Only what is rare links a step that weighs."""
+    subject.followed += [thing.partition(" ")[2] for thing in step.things if thing.startswith("address ")]
     step.things = [thing for thing in step.things if subject.past.is_rare(thing, subject.start)]
     if step.account:  # an administrator's or a service's is everywhere all day
         step.roams = subject.past.hosts_of(step.account, subject.start // DAY * DAY) > policy.FEW_SUBJECTS

@@ -18,6 +18,8 @@ from triage.engine.signals import Signal
 from triage.engine.words import clip, count, duration
 from triage.evidence.oddness import Oddness
 from triage.evidence.past import MOST_PEERS, Past
+from triage.fields.network import is_internal
+from triage.fields.values import address
 from triage.store import history, profiles, sql
 from triage.store.history import Escalated
 
@@ -50,7 +52,9 @@ class Subject:
     profile: Profile
     as_of: float
     past: Past
-    _batch: "ref[Batch] | None" = field(default=None, repr=False, compare=False)
+    _batch: "ref[_Batch] | None" = field(default=None, repr=False, compare=False)
+    stored: str = field(default="", repr=False, compare=False)  # its profile, as its column has it
+    followed: list[str] = field(default_factory=list)  # the addresses whose other episodes were read for it
 
     @property
     def batch(self) -> Sequence["Subject"]:
@@ -74,8 +78,7 @@ class Subject:
     @cached_property
     def peer_hours(self) -> list[list[int]]:
         """As `past_hours`, on each of the first few other hosts that know the rule."""
-        peers = self.peers(0, self.earlier)
-        return [self.past.hourly(self.rule_id, peer, self.start - MEMORY, self.start) for peer in peers]
+        return self.past.hourly_on(self.rule_id, self.peers(0, self.earlier), self.start)
 
     @property
     def everyday(self) -> bool:
@@ -117,7 +120,7 @@ class Subject:
         return [shape for shape in self.profile.shapes if self._first_seen(_key(shape)) > self.earlier]
 
     def _first_seen(self, shape: int) -> float:
-        first = self.past.first_seen(self.rule_id, shape, self.host_id)
+        first = self.past.first_seen[self.rule_id, shape, self.host_id]
         return self.start if first is None else first
 
     @cached_property
@@ -146,6 +149,10 @@ class Subject:
     def escalations(self) -> list[Escalated]:
         """Other episodes escalated on direct evidence, from 12 hours before it until its instant."""
         return list(self.escalated())[::-1]
+
+    @property
+    def amid_escalations(self) -> bool:
+        return bool(self.past.escalations.data) and any(self.escalated())
 
     def escalated(self, key: Hashable = None) -> Iterator[Escalated]:
         """The same, the latest first: all, or those under a key of `Escalations`."""
@@ -184,7 +191,15 @@ class Subject:
         return {name: value for name, value in facts.items() if value != "" and value != []}
 
 
-class Batch(list[Subject]):
+class _Stored(Subject):
+    """Its profile is unpacked once it is asked for. Of most that another process examined, it never is."""
+
+    @cached_property
+    def profile(self) -> Profile:  # type: ignore[override]
+        return profiles.read(self.stored)
+
+
+class _Batch(list[Subject]):
     """A list that can be referred to weakly."""
 
 
@@ -205,21 +220,33 @@ def subjects(tenant_id: int, ids: Iterable[int], as_of: float | None = None) -> 
     if as_of is not None:
         return _subjects(rows, [as_of] * len(rows))
     latest = history.latest_time(tenant_id) or 0
-    return _subjects(rows, [min(row[10] + SETTLE, latest) for row in rows])
+    return expect(_subjects(rows, [min(row[10] + SETTLE, latest) for row in rows]))
+
+
+def expect(probed: list[Subject]) -> list[Subject]:
+    """Has what the probes are likely to ask of these, of one batch, read in a few queries."""
+    if not probed:
+        return probed
+    past, actors = probed[0].past, {s.actor for s in probed} - {""}
+    past.hosts.update([s.host_id for s in probed])
+    past.first_alerts_on.expect(past.hosts)
+    past.signatures.expect(actors)
+    past.actors.expect(actors)
+    past.activity.expect([(s.rule_id, s.host_id) for s in probed])
+    past.first_seen.expect([(s.rule_id, 0, s.host_id) for s in probed])
+    past.first_seen.expect([(s.rule_id, _key(h), s.host_id) for s in probed for h in s.profile.shapes])
+    past.actors.expect([value for s in probed for kind, value in s.profile.entities if kind == "address"])
+    past.naming.expect([a for a in actors if address(a) == a and not is_internal(a)])
+    past.first_actors.expect([s.host_id for s in probed if s.profile.failed and s.account_id])
+    return probed
 
 
 def _subjects(rows: Sequence[sql.Row], instants: Sequence[float]) -> list[Subject]:
     if not rows:
         return []
     past = Past(rows[0][1], min(row[9] for row in rows), max(instants))
-    found = Batch(
-        Subject(*row[:-2], profiles.read(row[-2]), as_of, past)  # type: ignore[call-arg]
-        for row, as_of in zip(rows, instants, strict=True)
-    )
-    for subject in found:
-        subject._batch = ref(found)
-        past.hosts.add(subject.host_id)
-        for shape in (0, *map(_key, subject.profile.shapes)):
-            past.expected[subject.rule_id].add(shape)
-            past.asked.add((subject.rule_id, shape, subject.host_id))
+    found = _Batch()
+    for row, as_of in zip(rows, instants, strict=True):
+        found.append(subject := _Stored(*row[:-2], None, as_of, past, ref(found), row[-2]))  # type: ignore[call-arg]
+        del subject.profile
     return found

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from django.db import Error
+from django.db import Error, transaction
 
 from aisoc.tenancy.models import Tenant
 from triage.models import Attempts
@@ -28,16 +28,17 @@ class Tally:
 
     @contextmanager
     def attempt(self, ids: list[int]) -> Iterator[None]:
-        before = self.row.unfinished
+        """Counts it, and then begins a transaction, whose end takes it back."""
+        before, done = self.row.unfinished, set(ids)
         self._save(before + ids)
         try:
-            yield
+            with transaction.atomic():
+                yield
+                self._save([pk for pk in before if pk not in done])
         except BaseException:
             with suppress(Error):  # it must not hide the first error
                 self._save(before)
             raise
-        done = set(ids)
-        self._save([pk for pk in before if pk not in done])
 
     def _save(self, unfinished: list[int]) -> None:
         self.row.unfinished = unfinished

@@ -1,7 +1,7 @@
 """Keeps the daily digest true as later alerts change what is known of earlier ones."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from django.db.models import Q
 
@@ -14,25 +14,26 @@ from triage.evidence.subject import Subject
 from triage.investigation.context.internet import ROLE
 from triage.models import Case, Episode, Mention
 from triage.store import mentions
+from triage.store.ids import listed
 
 
 def overtaken(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> Iterator[Again]:
     """Given a batch that is in its cases, yields episodes to judge again, with why and as of when."""
     episodes = Episode.objects.filter(tenant=tenant)
     found_exposed: dict[int, float] = {}
+    related: dict[int, float] = {}  # each with the instant as of which it did more
     for subject, finding in pairs:
         if finding.decision.disposition == "dismiss":
             continue
-        for data in (entry.as_internet for entry in finding.ledger if entry.role == ROLE):
+        for data in finding.ledger.by(ROLE):
             if "address" in data:
                 # It may stand only in a command line, where the attempts' investigations would not find it.
                 mentions.write(tenant.pk, [(subject.id, "address", data["address"])])
             if "related" in data:
-                related = episodes.filter(pk__in=data["related"]).exclude(disposition="escalate")
-                related = related.exclude(investigation__gate_rule="cleared")
-                yield related, Cause.DID_MORE, subject.as_of
+                related |= {pk: max(subject.as_of, related.get(pk, 0)) for pk in data["related"]}
             if "exposed_since" in data and subject.start - data["exposed_since"] < DAY:
                 found_exposed[subject.host_id] = data["exposed_since"]
+    yield from _did_more(tenant, related)
     attempts = [subject for subject, found in pairs if found.decision.rule in ("digest", "known_scanning")]
     yield from _arrived_late(tenant, attempts)
     for host, since in found_exposed.items():
@@ -44,6 +45,17 @@ def overtaken(tenant: Tenant, pairs: Sequence[tuple[Subject, Finding]]) -> Itera
             investigation__evidence_as_of__lt=since,
         )
         yield before, Cause.EXPOSED, since
+
+
+def _did_more(tenant: Tenant, related: Mapping[int, float]) -> Iterator[Again]:
+    if not related:
+        return
+    unsettled = Episode.objects.filter(pk__in=listed(related)).exclude(disposition="escalate")
+    instants = defaultdict(list)
+    for pk in unsettled.exclude(investigation__gate_rule="cleared").values_list("pk", flat=True):
+        instants[related[pk]].append(pk)
+    for as_of, ids in instants.items():
+        yield Episode.objects.filter(tenant=tenant, pk__in=ids), Cause.DID_MORE, as_of
 
 
 def _arrived_late(tenant: Tenant, digested: Sequence[Subject]) -> Iterator[Again]:

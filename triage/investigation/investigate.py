@@ -26,7 +26,7 @@ from triage.investigation.publishing import publish
 from triage.models import Case, Episode
 from triage.models.rebuilds import Rebuild
 from triage.models.recordings import RecordingPart
-from triage.store import history, sql, verdicts
+from triage.store import history, profiles, sql, verdicts
 from triage.store.verdicts import Judged, Standing
 from triage.upgrade import rebuild
 
@@ -118,7 +118,7 @@ def _attempt(tenant: Tenant, ids: list[int], ready: Ready | None = None) -> int:
     tally, examined = attempts.Tally(tenant), ready(ids) if ready else None
     for part in [ids] if tally.deaths(ids) < attempts.ALONE_AFTER else [[pk] for pk in ids]:
         deaths = tally.deaths(part)
-        with tally.attempt(part), transaction.atomic():
+        with tally.attempt(part):
             sql.lock_verdicts(tenant.pk)
             if is_held_up(tenant):  # a verdict may have been given while this waited for the lock
                 raise _HeldUp
@@ -187,7 +187,7 @@ def _judge(
     found = investigator.batch(batch, to_store=True, ready=examined)
     sql.lock_alerts(tenant.pk)
     # One that was updated meanwhile stays due, as one that grew does: none of its alerts counts as read.
-    stale = verdicts.updated({s.id: s.profile.updates for s in batch})
+    stale = verdicts.updated({s.id: profiles.updates(s.stored) for s in batch})
     judged = [Judged(s.id, 0 if s.id in stale else s.alerts, s.as_of, finding) for s, finding in found.pairs]
     ids = _write(tenant, now, judged)
     publish(tenant, found.pairs, ids, found.builder, debate)

@@ -5,10 +5,9 @@ Live triage, backtests and replay share it.
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import cache
 from typing import TypeVar
 
 from django.conf import settings
@@ -18,16 +17,16 @@ from aisoc import version
 from aisoc.tenancy.models import Tenant
 from triage.due import worded
 from triage.engine import gate
-from triage.engine.controller import Controller, Policy
+from triage.engine.courses import Courses
 from triage.engine.debate import Limits
-from triage.engine.executor import Executor
 from triage.engine.investigation import Finding, conclude
 from triage.engine.ledger import Ledger
 from triage.engine.tables import Tables
 from triage.engine.words import clip
 from triage.evidence import catalogue, steps
-from triage.evidence.subject import Adviser, Subject
+from triage.evidence.subject import Adviser, Subject, expect
 from triage.investigation import context, examinations, tables
+from triage.investigation.basis import Basis
 from triage.investigation.examinations import Examination
 from triage.store.history import Escalated
 from triage.stories import ledger_line, scales
@@ -36,6 +35,7 @@ from triage.stories.scales import Scales
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+Take = Callable[[Subject], Examination | None]  # gives another process's, if it still holds
 _release = cache(version)
 
 
@@ -56,10 +56,11 @@ class Investigator:
         blind: bool = False,
     ) -> None:
         """A `blind` one weighs stories as if no analyst had resolved them."""
-        self.blind = blind
+        self.tenant, self.knowledge_as_of, self.blind = tenant, knowledge_as_of, blind
         self.tables = counted or tables.current(tenant, knowledge_as_of)
         self.scales = weighing or scales.current(tenant, knowledge_as_of)
-        self.advisers = context.advisers(tenant, knowledge_as_of) if advisers is None else advisers
+        self._sources = context.by_name(tenant, knowledge_as_of) if advisers is None else {}
+        self.advisers = list(self._sources.values()) if advisers is None else advisers
         self.limits = Limits(settings.AISOC_CALLS_PER_ROUND, settings.AISOC_ROUNDS)
         self.budget = settings.AISOC_PROBE_BUDGET
 
@@ -77,11 +78,8 @@ class Investigator:
 
         `ready` has what other processes have examined of them.
         """
-        given = ready or {}
-        if given:
-            past = subjects[0].past
-            past.spare(past.hosts - {s.host_id for s in subjects if not given.get(s.id)})
-        gathered = [_guarded(s, partial(self._gather, s, given.get(s.id))) for s in subjects]
+        courses, take = self._courses(), self._taking(subjects, ready or {})
+        gathered = [_guarded(self._gather, s, courses, take) for s in subjects]
         stepped = [(s, g.step) for s, g in zip(subjects, gathered, strict=True) if not isinstance(g, Finding)]
         builder = StoryBuilder(self.scales, subjects, [step for _, step in stepped if step])
         if self.blind:
@@ -89,43 +87,57 @@ class Investigator:
         builder.add_batch(stepped)
         builder.finish(to_store)
         findings = [
-            found if isinstance(found, Finding) else _guarded(s, partial(self._conclude, s, found, builder))
+            found if isinstance(found, Finding) else _guarded(self._conclude, s, found, courses, builder)
             for s, found in zip(subjects, gathered, strict=True)
         ]
         return Batch(list(zip(subjects, findings, strict=True)), builder)
 
-    def examine(self, subjects: Sequence[Subject]) -> dict[int, bytes]:
-        """For another process's batch: all that can be done for each episode without its story."""
-        gathered = []
-        for subject in subjects:
-            with _left_out():
-                ledger = self._open(subject)
-                basis = examinations.basis(subject, ledger, self._rules)
-                found = self._probe(subject, ledger)
-                if basis and examinations.travels(found.step):
-                    found.basis = basis
-                    gathered.append((subject, found))
-        examined = {}
-        for subject, found in gathered:
-            with _left_out():
-                if found.controller and not (found.step and found.step.weighs):
-                    found.around = examinations.around(subject)
-                    found.finding = conclude(found.controller, self.limits, found.own)
-                examined[subject.id] = found.dumps()
-        return examined
+    def examine(self, subjects: Sequence[Subject]) -> Iterator[bytes]:
+        """Each one's examination, for another process's batch. It is empty if that must see for itself."""
+        courses, basis = self._courses(), self._basis(subjects)
+        for subject in expect(list(subjects)):
+            try:
+                opening = self._open(subject)
+                rests_on = basis.of(subject, opening)
+                found = self._probe(subject, opening, courses)
+                found.basis, found.addresses, found.after = (
+                    rests_on,
+                    subject.followed,
+                    basis.last_investigation,
+                )
+                yield found.dumps() if rests_on and not subject.profile.recurred else b""
+            except DatabaseError:
+                raise
+            except Exception:  # the batch's own process will meet the same fault, and report it
+                log.debug("an episode could not be examined ahead", exc_info=True)
+                yield b""
 
-    @cached_property
-    def _rules(self) -> str:
+    def _courses(self) -> Courses:
+        return Courses(catalogue.PROBES, self.tables, self.budget, self.limits)
+
+    def _basis(self, subjects: Sequence[Subject]) -> Basis:
         """Workers may differ in their settings, or for a while in their release."""
-        return f"{_release()} {self.tables.hash} {self.budget} {self.limits}"
+        rules = f"{_release()} {self.tables.hash} {self.budget} {self.limits.calls} {self.limits.rounds}"
+        return Basis(self.tenant, self.knowledge_as_of, rules, subjects)
 
-    def _gather(self, subject: Subject, ready: bytes | None = None) -> Examination:
-        ledger = self._open(subject)
-        found = Examination.loads(ready) if ready else None
-        if found and found.basis == examinations.basis(subject, ledger, self._rules):
+    def _taking(self, subjects: Sequence[Subject], ready: Mapping[int, bytes]) -> Take:
+        given = {s.id: Examination.loads(ready[s.id]) for s in subjects if ready.get(s.id)}
+        if not given:
+            expect(list(subjects))
+            return lambda subject: None
+        basis = self._basis(subjects)
+        given, knowledge = (
+            basis.unshaken(given),
+            context.knowledge(self.tenant, self.knowledge_as_of, self._sources),
+        )
+        expect([s for s in subjects if s.id not in given or s.young])
+        return lambda s: given[s.id] if s.id in given and basis.holds(given[s.id], s, knowledge) else None
+
+    def _gather(self, subject: Subject, courses: Courses, take: Take) -> Examination:
+        if found := take(subject):
             _note_escalation(subject, found.own)
             return found
-        return self._probe(subject, ledger)
+        return self._probe(subject, self._open(subject), courses)
 
     def _open(self, subject: Subject) -> Ledger:
         ledger = Ledger()
@@ -143,29 +155,23 @@ class Investigator:
             advise(subject, ledger)
         return ledger
 
-    def _probe(self, subject: Subject, ledger: Ledger) -> Examination:
-        executor = Executor(catalogue.PROBES, subject, ledger)
+    def _probe(self, subject: Subject, opening: Ledger, courses: Courses) -> Examination:
         rule = f"rule {subject.rule_id}"
         hints = [*subject.tactics, rule] if rule in self.tables.counts.priors else subject.tactics
-        controller = Controller(executor, self.tables, self._policy(ledger), hints)
-        controller.run()
-        own = gate.decide(ledger.entries)
-        _note_escalation(subject, own)
-        return Examination(steps.weighed(subject, ledger, own), own, len(ledger.entries), ledger, controller)
+        around, found = examinations.around(subject), courses.follow(subject, opening, hints)
+        _note_escalation(subject, found.own)
+        step = steps.weighed(subject, found.outline, found.own)
+        return Examination(step, found.finding, found.gathered, found.own, around)
 
-    def _policy(self, ledger: Ledger) -> Policy:
-        required = [name for entry in ledger.entries for name in entry.as_context.get("requires", ())]
-        return Policy(self.budget, required=tuple(dict.fromkeys(required)))
-
-    def _conclude(self, subject: Subject, found: Examination, builder: StoryBuilder) -> Finding:
+    def _conclude(
+        self, subject: Subject, found: Examination, courses: Courses, builder: StoryBuilder
+    ) -> Finding:
+        """The debate is held anew if it has a story to hear of, or the batch has since escalated more."""
         story = builder.of.get(subject.id) if found.step else None
-        if found.finding and not story and found.around == examinations.around(subject):
+        stale = found.around != examinations.around(subject)
+        if not (story or stale):
             return found.finding
-        controller = found.controller
-        if controller is None:
-            ledger = Ledger(found.ledger.entries[: found.gathered])
-            executor = Executor(catalogue.PROBES, subject, ledger)
-            controller = Controller.resume(executor, self.tables, self._policy(ledger))
+        controller = courses.resume(subject, found.finding.ledger, found.gathered, stale)
         if found.step and story:
             ledger_line.tell(controller.ledger, found.step, story, builder.reasons.get(subject.id, ""))
         return conclude(controller, self.limits, None if story else found.own)
@@ -183,25 +189,14 @@ def _note_escalation(subject: Subject, decision: gate.Decision) -> None:
         s.past.escalations.pop(s.id, None)
 
 
-def _guarded(subject: Subject, work: Callable[[], T]) -> T | Finding:
+def _guarded(work: Callable[..., T], subject: Subject, *arguments: object) -> T | Finding:
     try:
-        return work()
+        return work(subject, *arguments)
     except DatabaseError:
         raise  # the transaction is spoilt, so the batch must handle it
     except Exception as error:
         log.exception("the investigation of episode %s crashed", subject.id)
         return crashed(ascii(error))
-
-
-@contextmanager
-def _left_out() -> Iterator[None]:
-    """The batch's own process will meet the same fault, and report it."""
-    try:
-        yield
-    except DatabaseError:
-        raise
-    except Exception:
-        log.debug("an episode could not be examined ahead", exc_info=True)
 
 
 def crashed(cause: str) -> Finding:

@@ -60,7 +60,7 @@ def publish(
 def _standing(subject: Subject, finding: Finding, investigation: int, builder: StoryBuilder) -> Standing:
     decision, story = finding.decision, builder.of.get(subject.id)
     # A model's word on direct evidence neither lifts the hold nor makes one.
-    strong = subject.strong if _debated(finding) else decision.strong
+    strong = subject.strong if subject.strong != decision.strong and _debated(finding) else decision.strong
     kept = decision.disposition != "dismiss" and decision.rule != "digest"
     serious = kept and (decision.disposition == "escalate" or subject.serious)
     heft = max((step.heft for step in story.steps if step.episode == subject.id), default=0) if story else 0

@@ -15,6 +15,7 @@ from triage.engine.tables import Tables
 from triage.engine.words import DAY
 from triage.learning import counts, kept, records
 from triage.models import Feedback, TableVersion
+from triage.store import sql
 
 SHIPPED = files("triage.evidence") / "tables.json"
 
@@ -38,6 +39,8 @@ def current(tenant: Tenant, knowledge_as_of: datetime) -> Tables:
 
 def with_feedback(tables: Tables, tenant: Tenant, knowledge_as_of: datetime) -> Tables:
     """A new version of the tables, with the counts of the feedback that stood at that instant."""
+    if not sql.in_use(tenant.pk, [Feedback]):
+        return tables
     rows = records.known(tenant, knowledge_as_of)
     summary = rows.aggregate(rows=Count("pk"), ids=Sum("pk"), latest=Max("known_at"))
     if not summary["rows"]:

@@ -60,11 +60,15 @@ class Case(Owned):
     alert_count = models.IntegerField(default=0)
     hosts = models.JSONField(default=list)
     tactics = models.JSONField(default=list)
+    summed = models.IntegerField(
+        null=True
+    )  # if only its count is up to date, the episodes that the rest is of
 
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "status", "-urgency"]),
             models.Index(fields=["tenant", "end"]),
+            models.Index(fields=["tenant"], condition=models.Q(summed__isnull=False), name="unsummed_cases"),
         ]
 
     @cached_property

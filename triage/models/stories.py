@@ -39,6 +39,11 @@ class Story(Owned):
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "start"]),
+            models.Index(
+                fields=["tenant", "start", "score"],
+                condition=models.Q(ranked=True, repeat=False),
+                name="ranked_stories",
+            ),
             models.Index(fields=["tenant", "combination", "start"]),
             models.Index(fields=["tenant", "lead", "start"]),
             models.Index(

@@ -1,13 +1,20 @@
 """The reads that follow one address, or the addresses that reach one host."""
 
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
+from sys import intern
 from typing import NamedTuple
 
 from triage.engine.profile import Profile
+from triage.models import Feedback
+from triage.models.estate import AuthorisedScan
 from triage.store import mentions, profiles, sql
 
 MOST = 2000
-_profile = lru_cache(2 * MOST)(profiles.read)  # batch after batch reads the same ones, and changes none
+BLANK = Profile()
+Read = Callable[[str], Profile]
 
 
 class NamingEpisode(NamedTuple):
@@ -25,43 +32,91 @@ class NamingEpisode(NamedTuple):
     profile: Profile
 
 
+@lru_cache(5 * MOST)
+def _in_brief(text: str) -> Profile:
+    """Enough to tell an attempt from what follows one. Batch after batch reads the same, and changes none."""
+    whole = profiles.read(text)
+    return replace(
+        BLANK,
+        **{name: getattr(whole, name) for name in ("commands", "succeeded", "failed", "sign_in")},
+        signals=dict.fromkeys(map(intern, whole.signals), "") or BLANK.signals,
+        tactics=list(map(intern, whole.tactics)),
+        title=intern(whole.title),
+        sensor=intern(whole.sensor),
+        entities=[_address(value) for value in whole.named("address")],
+        origins=[_address(value) for facet, value in whole.origins if facet == "address"],
+    )
+
+
+@lru_cache(1024)
+def _address(value: str) -> list[str]:
+    return ["address", value]
+
+
 def has_acted(tenant_id: int, address: str) -> bool:
     statement = "SELECT 1 FROM triage_signature WHERE tenant_id = %s AND actor = %s LIMIT 1"
     return bool(sql.rows(statement, tenant_id, address))
 
 
-def episodes_naming(tenant_id: int, address: str, since: float, until: float) -> list[NamingEpisode]:
-    """Latest first. What a person has cleared is left out."""
-    # In two steps: before a new database has statistics, a planner would start the join from the wrong side.
-    naming = f"""SELECT episode_id FROM triage_storedmention WHERE entity_id = {mentions.of()}
-        ORDER BY episode_id DESC LIMIT %s"""
-    return _read([row[0] for row in sql.rows(naming, tenant_id, address, 10 * MOST)], since, until)
-
-
-def _read(episodes: list[int], since: float, until: float) -> list[NamingEpisode]:
-    if not episodes:
-        return []
-    among, ids = sql.among(episodes)
-    statement = f"""SELECT e.id, e.host_id, (SELECT name FROM triage_host WHERE id = e.host_id), e.actor,
-        (SELECT title FROM triage_rule WHERE id = e.rule_id), e.start, e."end", e.alert_count, e.account_id,
-        CAST(e.profile AS text) FROM triage_episode e
-        WHERE e.id {among} AND e."end" + 0 >= %s AND e.start <= %s AND 'cleared' <>
-        coalesce((SELECT gate_rule FROM triage_investigation WHERE id = e.investigation_id), '')
-        ORDER BY e.start DESC LIMIT %s"""
-    rows = sql.rows(statement, ids, since, until, MOST)
-    return [NamingEpisode._make((*row[:-1], _profile(row[-1]))) for row in rows]
+def naming_each(
+    tenant_id: int, wanted: Iterable[str], since: float, until: float, profile: Read = _in_brief
+) -> dict[str, list[NamingEpisode]]:
+    """The latest first. What a person has cleared is left out."""
+    given, parameter = sql.texts(wanted)
+    ids = f"""SELECT episode_id FROM triage_storedmention WHERE entity_id = {mentions.of("given.value")}
+        ORDER BY episode_id DESC LIMIT {10 * MOST}"""
+    statement = f"""SELECT given.value, start, found.id FROM {sql.for_each(given, "triage_episode", ids)}
+        WHERE "end" + 0 >= %s AND start + 0 <= %s"""
+    naming = sql.grouped(sql.rows(statement, parameter, tenant_id, since, until))
+    latest = {address: _latest(rows) for address, rows in naming.items()}
+    read = _read(set(chain.from_iterable(latest.values())), profile)
+    return {address: [read[pk] for pk in its if pk in read] for address, its in latest.items()}
 
 
 def episodes_by(tenant_id: int, address: str, since: float, until: float) -> list[NamingEpisode]:
-    """Those of `episodes_naming` whose actor it is. An office's own address is named by thousands more."""
-    statement = """SELECT e.id FROM triage_signature s CROSS JOIN triage_episode e WHERE s.tenant_id = %s
-        AND s.actor = %s AND e.signature_id = s.id AND e."end" >= %s AND e.start <= %s"""
-    ids = [row[0] for row in sql.rows(statement, tenant_id, address, since, until)]
-    return [found for found in _read(ids, since, until) if ["address", address] in found.profile.entities]
+    """Those of `naming_each` whose actor it is. An office's own address is named by thousands more."""
+    statement = """SELECT e.start, e.id FROM triage_signature s CROSS JOIN triage_episode e
+        WHERE s.tenant_id = %s AND s.actor = %s AND e.signature_id = s.id
+        AND e."end" >= %s AND e.start <= %s"""
+    read = _read(ids := _latest(sql.rows(statement, tenant_id, address, since, until)))
+    return [read[pk] for pk in ids if pk in read and ["address", address] in read[pk].profile.entities]
 
 
-def first_actors(tenant_id: int, host: int) -> list[sql.Row]:
-    """The first actors on a host that could be addresses, each with when it was first seen."""
-    statement = """SELECT actor, first_seen FROM triage_signature WHERE host_id = %s AND tenant_id + 0 = %s
-        AND (actor LIKE '%%.%%.%%.%%' OR actor LIKE '%%:%%') ORDER BY id LIMIT %s"""
-    return sql.rows(statement, host, tenant_id, MOST)
+def _latest(episodes: list[sql.Row]) -> list[int]:
+    """Each is a start and an id."""
+    return [pk for _, pk in sorted(episodes, key=lambda row: (-row[0], row[1]))[:MOST]]
+
+
+def _read(episodes: Collection[int], profile: Read = _in_brief) -> dict[int, NamingEpisode]:
+    if not episodes:
+        return {}
+    among, ids = sql.among(episodes)
+    statement = f"""SELECT e.id, e.host_id, (SELECT name FROM triage_host WHERE id = e.host_id), e.actor,
+        (SELECT title FROM triage_rule WHERE id = e.rule_id), e.start, e."end", e.alert_count, e.account_id,
+        CAST(e.profile AS text) FROM triage_episode e WHERE e.id {among} AND 'cleared' <>
+        coalesce((SELECT gate_rule FROM triage_investigation WHERE id = e.investigation_id), '')"""
+    return {row[0]: NamingEpisode._make((*row[:-1], profile(row[-1]))) for row in sql.rows(statement, ids)}
+
+
+def judged_after(tenant_id: int, investigation: int) -> dict[str, int]:
+    """What is named by episodes that later investigations cleared, no longer cleared, or escalated alone.
+
+    Each comes with the last of those. Such an escalation may have added a mention.
+    """
+    statement = """SELECT n.value, max(i.id) FROM triage_investigation i CROSS JOIN triage_storedmention m
+        CROSS JOIN triage_entity n WHERE i.id > %s AND i.tenant_id + 0 = %s
+        AND (i.gate_rule IN ('cleared', 'direct_evidence') OR (%s AND EXISTS (
+            SELECT 1 FROM triage_investigation
+            WHERE episode_id = i.episode_id AND id < i.id AND gate_rule = 'cleared')))
+        AND m.episode_id = i.episode_id AND n.id = m.entity_id GROUP BY n.value"""
+    clears = bool(sql.in_use(tenant_id, (Feedback, AuthorisedScan)))
+    return dict(sql.rows(statement, investigation, tenant_id, clears))
+
+
+def first_actors_on(tenant_id: int, hosts: Iterable[int]) -> dict[int, list[sql.Row]]:
+    """The first actors on each host that could be addresses, each with when it was first seen."""
+    given, parameter = sql.numbers(hosts)
+    ids = f"""SELECT id FROM triage_signature WHERE host_id = given.value AND tenant_id + 0 = %s
+        AND (actor LIKE '%%.%%.%%.%%' OR actor LIKE '%%:%%') ORDER BY id LIMIT {MOST}"""
+    statement = f"SELECT host_id, actor, first_seen FROM {sql.for_each(given, 'triage_signature', ids)}"
+    return sql.grouped(sql.rows(statement, parameter, tenant_id))

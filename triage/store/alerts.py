@@ -8,7 +8,7 @@ from django.db import connection
 
 from triage.due import CHANGED, Cause
 from triage.engine import shapes
-from triage.engine.behaviour import actor_key
+from triage.engine.behaviour import actor_key, origin
 from triage.engine.policy import LONGEST, QUIET, SETTLE
 from triage.engine.words import HOUR
 from triage.fields.records import Alert
@@ -228,9 +228,9 @@ class Writer:
             for (behaviour, day), time in run.behaviours.items():
                 sighted[run.rule, behaviour, run.host, actor, day] = time
                 for name in filter(None, behaviour.signals.split(",")):
-                    sighted[prevalence.SIGNALS, prevalence.origin("signal", name), run.host, 0, day] = time
+                    sighted[prevalence.SIGNALS, origin("signal", name), run.host, 0, day] = time
             for (facet, value, day), time in run.origins.items():
-                sighted[prevalence.ORIGINS, prevalence.origin(facet, value), run.account or 0, 0, day] = time
+                sighted[prevalence.ORIGINS, origin(facet, value), run.account or 0, 0, day] = time
         prevalence.write(self.tenant_id, sighted)
 
     def _snapshot(self, runs: Sequence[Run]) -> None:

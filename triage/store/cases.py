@@ -47,6 +47,15 @@ def of_episodes(tenant_id: int, episodes: Iterable[int]) -> dict[int, int | None
     return dict(sql.rows(statement, ids, tenant_id))
 
 
+def size(case: int) -> int:
+    return int(sql.rows("SELECT count(*) FROM triage_episode WHERE case_id = %s", case)[0][0])
+
+
+def unsummed(tenant_id: int) -> set[int]:
+    statement = "SELECT id FROM triage_case WHERE tenant_id = %s AND NOT (summed IS NULL)"
+    return {pk for (pk,) in sql.rows(statement, tenant_id)}
+
+
 def arranged(tenant_id: int, cases: Collection[int]) -> dict[int, int]:
     """The episodes that an analyst put in these cases, each with its case."""
     among, ids = sql.among(cases)

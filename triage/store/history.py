@@ -1,7 +1,8 @@
 """The reads behind the cheap probes. Each is bounded by a window or a limit, never by all history."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -9,11 +10,12 @@ from triage.engine.words import DAY, HOUR
 from triage.store import mentions, profiles, sql
 
 MOST_MENTIONS, FIRST_MENTIONS = 1000, 200
-MOST_SIGNATURES = 200
+MOST_SIGNATURES, SIGNATURES_AT_ONCE = 200, 5000
 CLOCK_WAS_SET = 978_307_200  # 2001: a device that has lost the time begins at 1970 or 2000
 # So many subjects may be dated this far from the rest, and it takes this many others to outvote them.
 MOST_STRAYS, LEAP, SURE = 2, 7 * DAY, 20
 FIRST_SIGHTINGS = 100
+Hours = tuple[Sequence[int], ...]  # those that had alerts, and how many each had
 
 
 class Escalated(NamedTuple):
@@ -108,13 +110,29 @@ def hours(tenant_id: int, rule: int, host: int, first: int, last: int) -> list[s
     return sql.rows(statement, rule, host, first, last, tenant_id)  # "+ 0" keeps SQLite on the narrower index
 
 
-def hours_of(tenant_id: int, pairs: Iterable[tuple[int, int]], first: int, last: int) -> list[sql.Row]:
-    """Rule, host, hour and alerts, for these rules and hosts."""
+def hours_of(
+    tenant_id: int, pairs: Iterable[tuple[int, int]], first: int, last: int
+) -> dict[tuple[int, int], Hours]:
+    """By rule and host."""
     given, parameters = sql.tuples(pairs, "rule", "host")
     statement = f"""SELECT given.rule, given.host, hour, alerts FROM ({given}) AS given
         CROSS JOIN triage_activity WHERE rule_id = given.rule AND host_id = given.host
         AND hour BETWEEN %s AND %s AND tenant_id + 0 = %s"""
-    return sql.rows(statement, *parameters, first, last, tenant_id)
+    rows = sorted(sql.rows(statement, *parameters, first, last, tenant_id))
+    return {pair: tuple(zip(*its, strict=True))[2:] for pair, its in groupby(rows, itemgetter(0, 1))}
+
+
+def alerts_in(tenant_id: int, hours: Iterable[tuple[int, int, int]]) -> dict[tuple[int, int, int], int]:
+    """By rule, host and hour."""
+    given, parameters = sql.tuples(hours, "rule", "host", "hour")
+    statement = f"""SELECT given.rule, given.host, given.hour, alerts FROM ({given}) AS given
+        CROSS JOIN triage_activity a WHERE rule_id = given.rule AND host_id = given.host
+        AND a.hour = given.hour AND tenant_id + 0 = %s"""
+    return {row[:3]: row[3] for row in sql.rows(statement, *parameters, tenant_id)}
+
+
+def last_investigation(tenant_id: int) -> int:
+    return sql.rows("SELECT max(id) FROM triage_investigation WHERE tenant_id = %s", tenant_id)[0][0] or 0
 
 
 def first_seen(tenant_id: int, wanted: Iterable[tuple[int, int, int]]) -> dict[tuple[int, int, int], float]:
@@ -164,6 +182,15 @@ def first_alerts(
     return [FirstAlert(*row) for row in sql.rows(statement, *given, tenant_id, since, until)]
 
 
+def first_alerts_on(
+    tenant_id: int, hosts: Collection[int], since: float, until: float
+) -> dict[int, list[FirstAlert]]:
+    found = defaultdict(list)
+    for first in first_alerts(tenant_id, since, until, hosts):
+        found[first.host].append(first)
+    return found
+
+
 def escalated(tenant_id: int, since: float, until: float) -> list[Escalated]:
     """The latest of each rule on each host: a flood of them says no more than these."""
     statement = """SELECT e.id, e.host_id, h.name, e.actor, e.rule_id, r.title, e.start, e."end",
@@ -176,9 +203,24 @@ def escalated(tenant_id: int, since: float, until: float) -> list[Escalated]:
     return [Escalated(*row) for row in sql.rows(statement, tenant_id, since, until)]
 
 
-def actor_first_seen(tenant_id: int, actor: str) -> float:
-    statement = "SELECT min(first_seen) FROM triage_signature WHERE tenant_id = %s AND actor = %s"
-    return sql.rows(statement, tenant_id, actor)[0][0]
+def actors_first_seen(tenant_id: int, actors: Iterable[str]) -> dict[str, float]:
+    given, parameter = sql.texts(actors)
+    statement = f"""SELECT value, (SELECT min(first_seen) FROM triage_signature
+        WHERE tenant_id = %s AND actor = given.value) FROM ({given}) AS given"""
+    return dict(sql.rows(statement, tenant_id, parameter))
+
+
+def actors_signatures(
+    tenant_id: int, actors: Iterable[str], since: float, until: float
+) -> dict[str, list[sql.Row]]:
+    """As `actor_signatures` for each, up to `SIGNATURES_AT_ONCE`."""
+    given, parameter = sql.texts(actors)
+    ids = f"""SELECT id FROM triage_signature WHERE tenant_id = %s AND actor = given.value
+        AND first_seen BETWEEN %s AND %s ORDER BY first_seen LIMIT {SIGNATURES_AT_ONCE}"""
+    statement = f"""SELECT actor, first_seen, found.id, host_id,
+        (SELECT title FROM triage_rule WHERE id = rule_id)
+        FROM {sql.for_each(given, "triage_signature", ids)}"""
+    return sql.grouped(sorted(sql.rows(statement, parameter, tenant_id, since, until)))
 
 
 def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> list[sql.Row]:

@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from django.db import transaction
 from django.db.models import QuerySet
 
+from triage.engine import ledger_text
 from triage.engine.ledger import Entry, Ledger
+from triage.engine.ledger_text import StoredEntry
 from triage.models import Investigation, LedgerEntry
 from triage.store import packs, sql
-from triage.store.packs import StoredEntry
 
 COLUMNS = "investigation_id, seq, kind, body, hash"
 BATCH = 2000
@@ -44,7 +45,7 @@ def holding(
     places = investigations.filter(pack__isnull=False).values_list("pk", "pack")
     for pk, text in packs.read(tenant_id, places.iterator()):
         if needle in text:
-            yield from ((pk, body) for its, body in packs.bodies(text) if its == kind and words in body)
+            yield from ((pk, body) for its, body in ledger_text.bodies(text) if its == kind and words in body)
     unpacked = investigations.filter(pack=None).values("pk")
     rows = LedgerEntry.rows.filter(investigation__in=unpacked, kind=kind, body__contains=words)
     yield from rows.order_by("investigation", "seq").values_list("investigation", "body").iterator()
@@ -87,7 +88,12 @@ def unpack(ids: Collection[int] | None) -> None:
                 places = _packed(_places(tenant_id, found[start : start + BATCH]))
                 written = _rows(pk for pk, _ in places)
                 read = dict(packs.read(tenant_id, places))
-                rows = [(pk, *entry) for pk in read if pk not in written for entry in packs.entries(read[pk])]
+                rows = [
+                    (pk, *entry)
+                    for pk in read
+                    if pk not in written
+                    for entry in ledger_text.entries(read[pk])
+                ]
                 sql.insert("triage_ledgerentry", COLUMNS, rows)
                 # The others keep their place, in case their damaged pack is mended.
                 _take_from_packs(tenant_id, [(pk, pack) for pk, pack in places if pk in read])
@@ -104,7 +110,7 @@ def _packed(places: dict[int, int | None]) -> list[tuple[int, int]]:
 
 
 def _stored(tenant_id: int, ids: Collection[int], places: packs.Places) -> dict[int, list[StoredEntry]]:
-    packed = {pk: packs.entries(text) for pk, text in packs.read(tenant_id, places)}
+    packed = {pk: ledger_text.entries(text) for pk, text in packs.read(tenant_id, places)}
     rows = _rows(ids)  # last, in case one is being unpacked
     return {pk: rows.get(pk) or packed.get(pk, []) for pk in ids}
 

@@ -7,63 +7,21 @@ hashes. They are worked out when a ledger is read, and the audit compares the la
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from itertools import accumulate
 
 import orjson
 import zstandard
 
-from triage.engine.ledger import Entry, Ledger, link
+from triage.engine.ledger import Ledger
+from triage.engine.ledger_text import text_of
 from triage.store import sql
 
 MOST_BYTES = 2_000_000  # before compression: over 500 ledgers, which open in about a millisecond
 LEVEL = 6
 FEW, SMALL = 50, 16_000  # so few ledgers join the latest pack, if it is smaller than so many bytes
-BETWEEN = "\x1f"  # JSON cannot hold it
-StoredEntry = tuple[int, str, str, str]  # seq, kind, body and hash
 Places = Iterable[tuple[int, int]]  # each an investigation or a judgement, and its pack
 
 log = logging.getLogger(__name__)
-
-
-class Unopened(Ledger):
-    """A finished ledger as its text. Most are stored without anyone reading more than their last entry."""
-
-    def __init__(self, text: bytes, head: str) -> None:
-        self.text, self._head, self._on_append = text, head, None
-
-    @cached_property
-    def entries(self) -> list[Entry]:  # type: ignore[override]
-        return [Entry.stored(*row) for row in entries(self.text)]
-
-    @property
-    def head(self) -> str:
-        return self._head
-
-    @property
-    def last(self) -> Entry:
-        between = BETWEEN.encode()
-        ((kind, body),) = bodies(self.text.rpartition(between)[2])
-        return Entry.stored(self.text.count(between) + 1, kind, body, self._head)
-
-
-def text_of(ledger: Ledger) -> bytes:
-    if isinstance(ledger, Unopened):
-        return ledger.text
-    return BETWEEN.join([f"{entry.kind} {entry.body}" for entry in ledger]).encode()
-
-
-def bodies(text: bytes) -> list[tuple[str, str]]:
-    """Each entry's kind and body."""
-    return [entry.partition(" ")[::2] for entry in text.decode(errors="replace").split(BETWEEN) if entry]
-
-
-def entries(text: bytes) -> list[StoredEntry]:
-    found, hash = [], ""
-    for seq, (kind, body) in enumerate(bodies(text), 1):
-        hash = link(hash, seq, kind, body)
-        found.append((seq, kind, body, hash))
-    return found
 
 
 def write(tenant_id: int, table: str, ledgers: Iterable[tuple[int, Ledger]]) -> dict[int, int]:

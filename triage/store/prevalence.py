@@ -7,8 +7,8 @@ from functools import lru_cache
 import orjson
 
 from triage.engine.behaviour import Behaviour
-from triage.engine.prevalence import Seen
 from triage.engine.shapes import key
+from triage.engine.tallies import Seen
 from triage.models import Host
 from triage.models.prevalence import CountedDay
 from triage.store import sql
@@ -18,10 +18,6 @@ MOST_ROWS = 200_000  # of one rule; no further day is read after so many
 MOST_RECENT = 300
 # A rule, a behaviour, a subject and an actor, with a day.
 Sighted = Mapping[tuple[int, Behaviour, int, int, int], float]
-
-
-def origin(facet: str, value: str) -> Behaviour:
-    return Behaviour(facet, "", "", "", value)
 
 
 def write(tenant_id: int, sighted: Sighted) -> None:
@@ -55,9 +51,17 @@ def stamp(tenant_id: int, days: Iterable[int]) -> None:
     )
 
 
-def merged(tenant_id: int) -> dict[int, int]:
+class Survivors(dict[int, int]):
+    """Any other id gives itself, and always the same object: a month's history holds each many times."""
+
+    def __missing__(self, subject: int) -> int:
+        self[subject] = subject
+        return subject
+
+
+def merged(tenant_id: int) -> Survivors:
     """Accounts that turned out to be another. Their occurrences stay, and are read as the survivor's."""
-    return dict(
+    return Survivors(
         Host.objects.filter(tenant=tenant_id, merged_into__isnull=False).values_list("pk", "merged_into")
     )
 
@@ -80,14 +84,15 @@ def subjects_by_rule(tenant_id: int, day: int) -> dict[int, int]:
 
 
 _SEEN = """SELECT (SELECT parts FROM triage_behaviour WHERE tenant_id = o.tenant_id AND key = o.behaviour),
-    subject, actor, day, first FROM triage_occurrence o WHERE tenant_id = %s AND rule = %s"""
+    subject, actor, first FROM triage_occurrence o WHERE tenant_id = %s AND rule = %s"""
 
 
-def of_rule(tenant_id: int, rule: int, day: int, survivors: Mapping[int, int]) -> list[Seen]:
+def of_rule(tenant_id: int, rule: int, day: int, same: Survivors) -> list[Seen]:
     statement = f"{_SEEN} AND day = %s LIMIT {MOST_ROWS}"
+    rows = sql.rows(statement, tenant_id, rule, day)
     return [
-        Seen(_behaviour(parts), survivors.get(subject, subject), survivors.get(actor, actor), *when)
-        for parts, subject, actor, *when in sql.rows(statement, tenant_id, rule, day)
+        Seen(_behaviour(parts), same[subject], same[actor], day, first)
+        for parts, subject, actor, first in rows
     ]
 
 
@@ -102,6 +107,6 @@ def recent(tenant_id: int, rule: int, family: int, day: int, subject: int | None
     return [Seen(_behaviour(row[0]), *row[1:]) for row in rows]
 
 
-@lru_cache(1 << 15)
+@lru_cache(1 << 12)
 def _behaviour(parts: str) -> Behaviour:
     return Behaviour(*orjson.loads(parts))

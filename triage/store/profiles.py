@@ -14,6 +14,11 @@ def read(text: str) -> Profile:
     return Profile(**dictionaries.loads(text))
 
 
+def updates(text: str) -> int:
+    """As `read(text).updates`."""
+    return int(orjson.loads(text).get("updates", 0)) if '"updates"' in text else 0
+
+
 def stored(tenant_id: int, profiles: Sequence[tuple[int, Profile]]) -> list[str]:
     """The column's text for each, which is given with its rule."""
     documents = [(rule, profile.as_json()) for rule, profile in profiles]

@@ -1,14 +1,18 @@
 """The few statements that SQLite and PostgreSQL need written differently."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from itertools import compress
+from typing import Any, TypeVar
 
 import orjson
 from django.apps import apps
 from django.db import connection
+from django.db.models import Model
 
 Row = tuple[Any, ...]
+Table = TypeVar("Table", bound=Model)
 ALERT_LOCKS, VERDICT_LOCKS = 0x616973, 0x616974
 
 
@@ -110,6 +114,31 @@ def tuples(values: Iterable[Sequence[int]], *names: str) -> tuple[str, list[str]
         return f"SELECT * FROM unnest({arrays}) AS given ({', '.join(names)})", columns
     cells = ", ".join(f"json_extract(value, '$[{at}]') AS {name}" for at, name in enumerate(names))
     return f"SELECT {cells} FROM json_each(%s) LIMIT -1", [_json(given)]  # the limit has each row parsed once
+
+
+def for_each(given: str, table: str, ids: str) -> str:
+    """SQL to follow FROM: each row of the query `given`, with the table's rows as `found`.
+
+    `ids` selects those of one `given.value`, so its limit holds for each.
+    """
+    if connection.vendor == "postgresql":
+        return f"({given}) AS given, LATERAL ({ids}) AS few (id) JOIN {table} found ON found.id = few.id"
+    return f"({given}) AS given CROSS JOIN {table} found ON found.id IN ({ids})"
+
+
+def grouped(found: Iterable[Row]) -> dict[Any, list[Row]]:
+    """By the first column, each without it."""
+    groups = defaultdict(list)
+    for row in found:
+        groups[row[0]].append(row[1:])
+    return dict(groups)
+
+
+def in_use(tenant_id: int, models: Sequence[type[Table]]) -> list[type[Table]]:
+    """Those of which the tenant has any row. It is far quicker than the ORM's one query for each."""
+    tables = [f"EXISTS (SELECT 1 FROM {model._meta.db_table} WHERE tenant_id = %s)" for model in models]
+    (found,) = rows(f"SELECT {', '.join(tables)}", *[tenant_id] * len(models))
+    return list(compress(models, found))
 
 
 def whole_number(column: str, key: str) -> str:

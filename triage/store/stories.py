@@ -6,17 +6,18 @@ from datetime import datetime
 import orjson
 from django.db import connection
 
-from triage.engine import policy
+from triage.engine import ledger_text, policy
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.stories.judging import Judged
 from triage.engine.stories.step import Step
 from triage.engine.stories.story import Story
 from triage.engine.stories.weights import Thresholds
+from triage.engine.words import DAY
 from triage.models.stories import CaseDebate, Judgement
 from triage.store import dictionaries, packs, sql
 
 MOST_FOUND, MOST_QUEUED = 20, 100  # for each key, the latest
-MOST_SCORES = 5000
+MOST_STEPS = 5000  # kept unpacked, and as many from before
 STEPS = 0  # their topic, where that of a profile is its rule
 COLUMNS = (
     'start, "end", steps, score, disposition, reason, p_attack, review_at, escalate_at, evidence, '
@@ -24,35 +25,35 @@ COLUMNS = (
 )
 
 
-def near(tenant_id: int, keys: Collection[int], since: float, until: float) -> set[int]:
-    """The stories that offer one of these keys, within reach of that period."""
-    latest = f"""FROM triage_storykey k CROSS JOIN triage_story s WHERE k.tenant_id = %s
+def near(tenant_id: int, keys: Collection[int], since: float, until: float, kept: bool = False) -> set[int]:
+    """The stories that offer one of these keys, within reach of that period. All, or only those `kept`."""
+    ids = f"""SELECT k.story_id FROM triage_storykey k CROSS JOIN triage_story s WHERE k.tenant_id = %s
         AND k.key = given.value AND k."end" >= %s AND s.id = k.story_id AND s.start <= %s
         ORDER BY k."end" DESC LIMIT {MOST_FOUND}"""
-    return _under(keys, latest, tenant_id, since - policy.SAME_THING, until + policy.SAME_THING)
+    where = "WHERE found.disposition <> 'dismiss'" if kept else ""
+    return _under(keys, ids, where, tenant_id, since - policy.SAME_THING, until + policy.SAME_THING)
 
 
-def queued(tenant_id: int, families: Collection[int]) -> set[int]:
+def queued(tenant_id: int, families: Collection[int], escalated: bool = False) -> set[int]:
     """The stories in open cases that have a step of one of these families, however long ago."""
-    latest = f"""FROM triage_storykey k CROSS JOIN triage_story s CROSS JOIN triage_case c
+    ids = f"""SELECT k.story_id FROM triage_storykey k CROSS JOIN triage_story s CROSS JOIN triage_case c
         WHERE k.tenant_id = %s AND k.key = given.value AND s.id = k.story_id AND NOT s.repeat
         AND c.id = s.case_id AND c.status IN ('open', 'acknowledged')
         ORDER BY k."end" DESC LIMIT {MOST_QUEUED}"""
-    return _under(families, latest, tenant_id)
+    return _under(families, ids, "WHERE found.disposition = 'escalate'" if escalated else "", tenant_id)
 
 
-def _under(keys: Collection[int], latest: str, *parameters: object) -> set[int]:
+def _under(keys: Collection[int], ids: str, where: str, *parameters: object) -> set[int]:
     """Each key is followed only as far as the limit, however many stories offer it."""
+    if not keys:
+        return set()
     given, parameter = sql.numbers(keys)
-    if connection.vendor == "postgresql":
-        statement = f"SELECT story_id FROM ({given}) AS given, LATERAL (SELECT k.story_id {latest}) AS found"
-    else:
-        statement = f"""SELECT found.id FROM ({given}) AS given CROSS JOIN triage_story found
-            WHERE found.id IN (SELECT k.story_id {latest})"""
+    statement = f"SELECT DISTINCT found.id FROM {sql.for_each(given, 'triage_story', ids)} {where}"
     return {row[0] for row in sql.rows(statement, parameter, *parameters)}
 
 
 def load(tenant_id: int, ids: Iterable[int]) -> list[Story]:
+    """Their steps are shared, and must not be changed."""
     among, wanted = sql.among(ids)
     statement = f"""SELECT s.id, s.review_at, s.escalate_at, CAST(s.steps AS text), s.score, s.disposition,
         s.reason, s.p_attack, s.case_id, coalesce(c.status, '') = 'resolved',
@@ -61,13 +62,35 @@ def load(tenant_id: int, ids: Iterable[int]) -> list[Story]:
         FROM triage_story s LEFT JOIN triage_case c ON c.id = s.case_id
         WHERE s.id {among} AND s.tenant_id + 0 = %s ORDER BY s.id"""
     found = []
-    for pk, review, escalate, steps, *rest, reading, raised_by in sql.rows(statement, wanted, tenant_id):
-        story = Story(
-            pk, Thresholds(review, escalate), list(map(Step.from_json, dictionaries.loads(steps))), *rest
-        )
+    for pk, review, escalate, text, *rest, reading, raised_by in sql.rows(statement, wanted, tenant_id):
+        story = Story(pk, Thresholds(review, escalate), list(_unpacked.steps(text)), *rest)
         story.reading, story.raised_by = orjson.loads(reading) if reading else None, raised_by
         found.append(story)
     return found
+
+
+class Unpacked:
+    """The steps of the stories that were read or saved lately, by their text. The next batch meets most."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[Step, ...]] = {}
+        self._before: dict[str, tuple[Step, ...]] = {}
+        self._size = 0
+
+    def steps(self, text: str) -> tuple[Step, ...]:
+        if (found := self._latest.get(text)) is None:
+            found = self._before.get(text) or tuple(map(Step.from_json, dictionaries.loads(text)))
+            self.keep(text, found)
+        return found
+
+    def keep(self, text: str, steps: tuple[Step, ...]) -> None:
+        if self._size > MOST_STEPS:
+            self._before, self._latest, self._size = self._latest, {}, 0
+        self._latest[text] = steps
+        self._size += len(steps)
+
+
+_unpacked = Unpacked()
 
 
 def evidence(tenant_id: int, story: int) -> dict[str, float]:
@@ -84,11 +107,11 @@ def members(tenant_id: int, story: int) -> list[sql.Row]:
     return sql.rows(statement, story, tenant_id)
 
 
-def scores(tenant_id: int, since: float, until: float) -> dict[int, tuple[float, float]]:
+def scores(tenant_id: int, since: float, until: float, most: int) -> dict[int, tuple[float, float]]:
     """The start and score of the period's heaviest stories, by id."""
-    statement = f"""SELECT id, start, score FROM triage_story WHERE tenant_id = %s AND start BETWEEN %s AND %s
-        AND ranked AND NOT repeat ORDER BY score DESC LIMIT {MOST_SCORES}"""
-    return {pk: (start, score) for pk, start, score in sql.rows(statement, tenant_id, since, until)}
+    statement = """SELECT id, start, score FROM triage_story WHERE tenant_id = %s
+        AND start >= %s AND start < %s AND (ranked AND NOT repeat) ORDER BY score DESC LIMIT %s"""
+    return {pk: (start, score) for pk, start, score in sql.rows(statement, tenant_id, since, until, most)}
 
 
 def first_built(tenant_id: int) -> float | None:
@@ -106,9 +129,18 @@ _HARMLESS = """FROM triage_story s LEFT JOIN triage_case c ON c.id = s.case_id W
     AND (c.verdict = 'benign' OR (s.disposition <> 'escalate' AND coalesce(c.verdict, '') = ''))"""
 
 
-def combinations(tenant_id: int, combination: int, before: float) -> int:
-    statement = f"SELECT count(*) FROM (SELECT 1 {_HARMLESS} AND s.combination = %s LIMIT 100) AS few"
-    return sql.rows(statement, tenant_id, before - policy.MEMORY, before, combination)[0][0]
+def combinations(tenant_id: int, wanted: Iterable[int], before: float) -> dict[int, int]:
+    """How many stories each has had."""
+    given, parameter = sql.numbers(wanted)
+    few = f"SELECT 1 {_HARMLESS} AND s.combination = given.value LIMIT 100"
+    statement = f"SELECT value, (SELECT count(*) FROM ({few}) AS few) FROM ({given}) AS given"
+    return dict(sql.rows(statement, tenant_id, before - policy.MEMORY, before, parameter))
+
+
+def any_cleared(tenant_id: int) -> bool:
+    return bool(
+        sql.rows("SELECT 1 FROM triage_case WHERE tenant_id = %s AND verdict = 'benign' LIMIT 1", tenant_id)
+    )
 
 
 def cleared_alike(tenant_id: int, family: int, before: float) -> int:
@@ -119,14 +151,20 @@ def cleared_alike(tenant_id: int, family: int, before: float) -> int:
     return sql.rows(statement, tenant_id, family, before - policy.MEMORY, before)[0][0]
 
 
-def starts_led_by(tenant_id: int, lead: int, before: float) -> list[float]:
-    statement = f"SELECT s.start {_HARMLESS} AND s.lead = %s LIMIT 500"
-    return [row[0] for row in sql.rows(statement, tenant_id, before - policy.MEMORY, before, lead)]
+def days_led_by(tenant_id: int, leaders: Iterable[int], before: float) -> dict[int, set[float]]:
+    """The days on which each had a story."""
+    given, parameter = sql.numbers(leaders)
+    ids = f"SELECT s.id {_HARMLESS} AND s.lead = given.value LIMIT 500"
+    statement = f"SELECT found.lead, found.start FROM {sql.for_each(given, 'triage_story', ids)}"
+    starts = sql.grouped(sql.rows(statement, parameter, tenant_id, before - policy.MEMORY, before))
+    return {leader: {start // DAY for (start,) in its} for leader, its in starts.items()}
 
 
 def save(tenant_id: int, stories: Collection[Story], new: Collection[int]) -> None:
     """`new` gives the ids that are reserved but not yet stored."""
     rows = {s.id: _row(s, steps) for s, steps in zip(stories, _steps(tenant_id, stories), strict=True)}
+    for story in stories:
+        _unpacked.keep(rows[story.id][2], tuple(story.steps))
     sql.update("triage_story", COLUMNS, [(*row, pk) for pk, row in rows.items() if pk not in new])
     sql.insert(
         "triage_story",
@@ -211,7 +249,7 @@ def texts(tenant_id: int, judgements: Iterable[Judgement]) -> dict[int, str]:
     """`entries` of each packed one, with each pack opened once."""
     places = [(one.pk, one.pack_id) for one in judgements if one.pack_id and not vars(one).get("entries")]
     return {
-        pk: orjson.dumps([entry[1:] for entry in packs.entries(text)]).decode()
+        pk: orjson.dumps([entry[1:] for entry in ledger_text.entries(text)]).decode()
         for pk, text in packs.read(tenant_id, places)
     }
 

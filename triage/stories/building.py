@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property, partial
+from dataclasses import replace
+from functools import cached_property
 from itertools import count, islice
+from math import ceil
 
 from triage.due import CHANGED, Cause
 from triage.engine import policy
@@ -18,6 +20,7 @@ from triage.evidence import steps
 from triage.evidence.subject import Subject
 from triage.store import sql
 from triage.store import stories as store
+from triage.stories.earlier import EarlierStories
 from triage.stories.scales import Scales
 
 OPENED = Reason(Why.OPENED)
@@ -38,15 +41,17 @@ class StoryBuilder:
         self.judged: list[tuple[int, judging.Judged]] = []
         self._heard: dict[Story, judging.Judged] = {}  # those that only a model's word has changed
         self._index: dict[int, dict[Story, None]] = defaultdict(dict)
-        self._fresh: dict[tuple[str, int], dict[Story, int]] = defaultdict(dict)  # each with its day
         self._new_ids = count(-1, -1)
         self._by_hour: dict[float, Thresholds] = {}
-        self._combinations = cache(partial(store.combinations, self.tenant_id))
-        self._cleared = cache(partial(store.cleared_alike, self.tenant_id))
-        self._led = cache(partial(store.starts_led_by, self.tenant_id))
-        keys = {key for step in asking for key in links.asks(step)}
+        weighing = [step for step in asking if step.weighs]
+        self._earlier = EarlierStories(self.tenant_id, weighing)
+        keys = {key for step in weighing for key in links.asks(step)}
+        quiet = {key for step in asking if not step.weighs for key in links.asks(step)}
         ids = store.near(self.tenant_id, keys, self.past.since, self.past.until)
-        ids |= store.queued(self.tenant_id, {step.family for step in asking})
+        ids |= store.near(self.tenant_id, quiet - keys, self.past.since, self.past.until, kept=True)
+        families = {step.family for step in weighing}
+        ids |= store.queued(self.tenant_id, families)
+        ids |= store.queued(self.tenant_id, {step.family for step in asking} - families, escalated=True)
         for story in store.load(self.tenant_id, ids | {s.story_id for s in subjects if s.story_id}):
             self._remember(story)
         self.of = {s.id: self.stories[s.story_id] for s in subjects if s.story_id}
@@ -127,19 +132,18 @@ class StoryBuilder:
         """The first few hosts of a rollout could not know that it was one."""
         for story in self.queued_with(step):
             if early := [own for own in story.steps if not (own.rollout or own.floor) and _began(own, step)]:
-                for own in early:
-                    own.rollout = True
+                story.steps = [replace(own, rollout=True) if own in early else own for own in story.steps]
                 self.weigh(story)
 
     def offer(self, subject: Subject, step: Step) -> None:
         """A quiet step goes to the gravest story that wants it, and never joins two together."""
-        linked = self._linked(step)
+        if not (linked := self._linked(step)):
+            return
         if wanting := [story for story in linked if not story.closed]:
             story = self.of[step.episode] = max(wanting, key=lambda s: (RANK[s.disposition], s.score))
             self.reasons[step.episode] = linked[story]
         elif confirmed := [story for story in linked if story.confirmed]:
-            step.weighs = True
-            steps.weigh_links(subject, step)
+            self._promote(subject, step)
             self.add(step, confirmed[0])
 
     def finish(self, to_store: bool) -> None:
@@ -162,17 +166,7 @@ class StoryBuilder:
         if not story.steps:
             story.score, story.disposition, story.evidence = 0, "dismiss", {}
             return
-        today = story.start // DAY * DAY
-        combination, leader = story.combination, story.leader
-        led = self._led(leader, today) + [s.start for s in self._unstored("leader", leader, today)]
-        alike = self._combinations(combination, today) + len(
-            self._unstored("combination", combination, today)
-        )
-        story.facts = Facts(story.steps, alike, len({start // DAY for start in led}))
-        if story.id < 0:
-            for found_by in (("leader", leader), ("combination", combination)):
-                self._fresh[found_by][story] = int(story.start // DAY)
-        story.cleared_alike = self._cleared(story.lead.family, story.start // HOUR * HOUR)
+        story.facts, story.cleared_alike = self._earlier.facts(story), self._earlier.cleared_alike(story)
         story.evidence = {name: found.value for name, found in measures(story.facts).items()}
         story.score = self.scales.weights.score(story.evidence)
         self._keep_to_its_authority(story)
@@ -182,12 +176,6 @@ class StoryBuilder:
         )
         self._remember(story)
 
-    def _unstored(self, trait: str, value: int, today: float) -> list[Story]:
-        """This batch's harmless stories of earlier days, so that no verdict depends on the batching."""
-        days = self._fresh[trait, value].items()
-        earlier = islice((story for story, day in days if day * DAY < today), 2 * MOST_COMPARED)
-        return [s for s in earlier if s.ranked and s.disposition != "escalate" and getattr(s, trait) == value]
-
     def queued_with(self, step: Step) -> list[Story]:
         """Kept stories, open and with a case of their own, in which the same was done. The oldest first."""
         queued = (s for s in self._index.get(step.family, ()) if s.disposition != "dismiss" and not s.repeat)
@@ -196,15 +184,29 @@ class StoryBuilder:
 
     def _revive(self, subject: Subject, step: Step) -> None:
         """Repetition launders nothing that is escalated: on its subject, or anywhere if it is hostile."""
+        if all(story.disposition != "escalate" for story in self._index.get(step.family, ())):
+            return
         escalated = (story for story in self.queued_with(step) if story.disposition == "escalate")
         if other := next((o for story in escalated for o in story.steps if repeats.launders(step, o)), None):
-            step.weighs, step.floor = True, "review"
+            step.floor = "review"
             step.because = f"The same was escalated on {when(other.start)}, and nobody has cleared it."
-            steps.weigh_links(subject, step)
+            self._promote(subject, step)
+
+    def _promote(self, subject: Subject, step: Step) -> None:
+        """A quiet step that comes to weigh may bear on lesser stories too, which were not read for it."""
+        step.weighs = True
+        steps.weigh_links(subject, step)
+        ids = store.near(self.tenant_id, links.asks(step), self.past.since, self.past.until)
+        ids |= store.queued(self.tenant_id, [step.family])
+        for story in store.load(self.tenant_id, ids - self.stories.keys()):
+            self._remember(story)
 
     def _near(self, step: Step) -> list[Story]:
-        latest = (islice(reversed(self._index.get(key, {})), MOST_COMPARED) for key in links.asks(step))
-        return list(dict.fromkeys(story for stories in latest for story in stories))
+        found: list[Story] = []
+        for key in links.asks(step):
+            if key in self._index:
+                found += islice(reversed(self._index[key]), MOST_COMPARED)
+        return list(dict.fromkeys(found))
 
     def _linked(self, step: Step) -> dict[Story, Reason]:
         return {story: why for story in self._near(step) if (why := story.reason_for(step))}
@@ -232,10 +234,6 @@ class StoryBuilder:
             self._index[key][story] = None
 
     @cached_property
-    def _stored_scores(self) -> dict[int, tuple[float, float]]:
-        return store.scores(self.tenant_id, self.past.since - policy.LOOKS_BACK - HOUR, self.past.until)
-
-    @cached_property
     def _first_built(self) -> float:
         stored = store.first_built(self.tenant_id)
         return self.past.since if stored is None else stored
@@ -246,7 +244,12 @@ class StoryBuilder:
         return self._by_hour[hour]
 
     def _thresholds_in(self, hour: float) -> Thresholds:
-        scores = self._stored_scores | dict(self._scored(self.changed))
+        since = Thresholds.since(hour * HOUR, self.past.began, self._first_built)
+        places = ceil(max(self.scales.cases_a_day, policy.CASES_A_DAY) * policy.LOOKS_BACK / DAY) + 1
+        scores = store.scores(
+            self.tenant_id, since, hour * HOUR, places + sum(s.id > 0 for s in self.changed)
+        )
+        scores.update(self._scored(self.changed))
         return Thresholds.at(
             hour, self.past.began, scores.values(), self.scales.cases_a_day, self._first_built
         )

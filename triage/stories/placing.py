@@ -1,7 +1,7 @@
 """Gives each kept story its case, and each episode its place. Callers hold the tenant's lock."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from django.db.models import F, QuerySet
 
@@ -17,13 +17,14 @@ from triage.engine.words import DAY
 from triage.evidence.subject import Subject
 from triage.models import Case, Episode, Membership
 from triage.models.stories import Story as StoredStory
-from triage.store import cases, sql, stories
+from triage.store import cases, history, sql, stories
 from triage.stories.building import OPENED, StoryBuilder
 
 IN_DIGEST = Reason(Why.IN_DIGEST)
 REPEATS = Reason(Why.REPEATS)
 OUTGREW = Reason(Why.OUTGREW)
 LINKED = Reason(Why.LINKED)
+BEHIND = 500  # due episodes
 MAY_PART = (Cause.REREAD, Cause.LATE)
 
 
@@ -48,6 +49,7 @@ class Placer:
         self.gathering = cache(partial(_gathering, tenant, self.opened))
         self.touched = {subject.case_id for subject in subjects if subject.case_id}
         self.moves: dict[int, tuple[int | None, Reason]] = {}  # by episode, its new case
+        self.judged: dict[int, str] = {}  # by episode, its new disposition
         self.housed = set(builder.stories.values()) - builder.changed.keys()
         ids = self.touched | {story.case for story in builder.changed if story.case}
         near = list(self._cases(ids).values_list("pk", "status", "digest_day", "gathers")) if ids else []
@@ -149,6 +151,7 @@ class Placer:
 
     def place(self, subject: Subject, finding: Finding) -> None:
         decision, story = finding.decision, self.builder.of.get(subject.id)
+        self.judged[subject.id] = decision.disposition
         if subject.id in self.arranged:
             return
         if subject.case_id and decision.disposition == subject.disposition == "dismiss":
@@ -181,11 +184,27 @@ class Placer:
         sql.update("triage_story", "case_id, repeat", changed)
         if self.moves:
             self.touched |= membership.assign_all(self.tenant.pk, self.moves)
+        behind = history.due_between(self.tenant.pk, BEHIND, BEHIND + 1)
+        if not behind:
+            self.touched |= cases.unsummed(self.tenant.pk)
         touched = list(self._cases(self.touched).order_by("pk")) if self.touched else []
-        membership.refresh_all(touched)
+        waiting = {c for c in touched if behind and self._is_as_grave(c) and membership.count_only(c)}
+        membership.refresh_all([case for case in touched if case not in waiting])
         # A case that got no episode in the batch that opened it was never seen by anyone.
         if empty := self.opened - {case.pk for case in touched if case.episode_count}:
             self._cases(empty).filter(memberships=None).delete()
+
+    def _is_as_grave(self, case: Case) -> bool:
+        """Its lead stays as it was, and nothing in it has come to be escalated."""
+        if case.lead_id in self.moves or case.lead_id in self.judged or case.status not in Case.ACTIVE:
+            return False
+        return case.disposition == "escalate" or case.pk not in self._escalating
+
+    @cached_property
+    def _escalating(self) -> set[int | None]:
+        own = (pk for pk, disposition in self.judged.items() if disposition == "escalate")
+        told = {story.case for story in self.builder.changed if story.disposition == "escalate"}
+        return told.union(cases.of_episodes(self.tenant.pk, own).values())
 
     def _cases(self, ids: set[int]) -> QuerySet[Case]:
         """By id alone: given the tenant too, a planner may walk all of the tenant's cases."""

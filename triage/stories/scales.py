@@ -16,6 +16,7 @@ from triage.engine.stories.weights import Weights
 from triage.llm import prompts
 from triage.models.authority import Grant
 from triage.models.stories import QueueLength
+from triage.store import sql
 
 SHIPPED = files("triage.evidence") / "weights.json"
 parsed = lru_cache(4)(Weights.model_validate_json)
@@ -41,6 +42,8 @@ def base_weights() -> Weights:
 
 
 def current(tenant: Tenant, as_of: datetime) -> Scales:
+    if not sql.in_use(tenant.pk, [QueueLength, Grant]):
+        return Scales(base_weights())
     chosen = QueueLength.objects.filter(tenant=tenant, known_at__lte=as_of).order_by("pk").last()
     grants = Grant.objects.filter(tenant=tenant, retired_at=None, basis__prompts=prompts.VERSION)
     grant = grants.values_list("pk", flat=True).first()

@@ -1,6 +1,8 @@
 from triage.engine import policy
 from triage.engine.behaviour import Behaviour
-from triage.engine.prevalence import OriginHistory, RuleHistory, Seen, Shares, by_day
+from triage.engine.origins import OriginHistory
+from triage.engine.prevalence import RuleDay, RuleHistory
+from triage.engine.tallies import Seen, Shares, by_behaviour
 from triage.engine.words import DAY
 
 TODAY = 20 * DAY
@@ -14,8 +16,12 @@ def seen(behaviour, subjects, days=1):
     return [Seen(behaviour, subject, 0, day, day * DAY) for subject in subjects for day in range(days)]
 
 
+def by_day(rows):
+    return [by_behaviour(row for row in rows if row.day == day) for day in {row.day for row in rows}]
+
+
 def standing(rows, behaviour, subject=99):
-    return RuleHistory(by_day(rows).values(), Shares([1])).standing(behaviour, subject, 0, TODAY)
+    return RuleHistory(list(map(RuleDay, by_day(rows))), Shares([1])).standing(behaviour, subject, 0, TODAY)
 
 
 def test_something_new_is_odd_only_where_nothing_is_ever_new():
@@ -52,7 +58,7 @@ def test_a_new_country_says_less_of_a_traveller():
         return Seen(Behaviour("country", "", "", "", country), account, 0, day, day * DAY)
 
     rows = [stayed(account, "nl", day) for account in range(1, 9) for day in range(10)]
-    history = OriginHistory(by_day(rows + [stayed(1, f"land {day}", day) for day in range(10)]).values())
+    history = OriginHistory(by_day(rows + [stayed(1, f"land {day}", day) for day in range(10)]))
     assert history.newcomer(2, "country", "nl") is None
     assert (
         history.newcomer(1, "country", "br").bits

@@ -36,9 +36,9 @@ def probed(monkeypatch):
     """The episodes that were examined in this process, in order."""
     found, probe = [], Investigator._probe
 
-    def watched(self, subject, ledger):
+    def watched(self, subject, *rest):
         found.append(subject.id)
-        return probe(self, subject, ledger)
+        return probe(self, subject, *rest)
 
     monkeypatch.setattr(Investigator, "_probe", watched)
     return found

@@ -24,7 +24,7 @@ def test_answers_are_remembered_only_until_the_library_changes(operator, tenant,
     assert cited() == []
     write("Ransomware")
     assert cited() == cited() == ["Ransomware"]
-    assert len(asked) == 2
+    assert len(asked) == 1
     assert cited(other_tenant) == []
     version = write("Ransomware response")
     assert cited() == ["Ransomware response"]

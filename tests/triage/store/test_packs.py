@@ -5,6 +5,7 @@ import zstandard
 from django.db import DatabaseError, transaction
 
 from tests.helpers.intrusion import intrusion, routine
+from triage.engine import ledger_text
 from triage.engine.audit import chain_faults
 from triage.engine.ledger import Ledger
 from triage.models import Episode, Investigation, LedgerEntry
@@ -31,7 +32,11 @@ def rewrite(owner, change):
     """As someone would who can write to the database."""
     places = type(owner).objects.filter(pack=owner.pack_id).values_list("pk", "pack")
     texts = dict(packs.read(owner.tenant_id, places))
-    texts[owner.pk] = packs.BETWEEN.join(change(texts[owner.pk].decode().split(packs.BETWEEN))).encode()
+    texts[owner.pk] = (
+        ledger_text.BETWEEN.decode()
+        .join(change(texts[owner.pk].decode().split(ledger_text.BETWEEN.decode())))
+        .encode()
+    )
     Pack.objects.filter(pk=owner.pack_id).delete()
     packs._insert(owner.tenant_id, {owner.pack_id: texts})
 
@@ -54,7 +59,8 @@ def test_any_text_survives_and_a_pack_is_bounded(tenant, monkeypatch):
     places = packs.write(tenant.pk, "triage_investigation", made.items())
     assert 1 < Pack.objects.count() < 5
     found = {
-        pk: ledgers.of(packs.entries(text)).entries for pk, text in packs.read(tenant.pk, places.items())
+        pk: ledgers.of(ledger_text.entries(text)).entries
+        for pk, text in packs.read(tenant.pk, places.items())
     }
     assert found == {owner: ledger.entries for owner, ledger in made.items()}
 

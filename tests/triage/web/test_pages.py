@@ -92,7 +92,7 @@ def test_a_crashed_or_pruned_investigation_still_has_its_pages(client_as, tenant
     pruned = intrusion(tenant)
     LedgerEntry.objects.all().delete()
     Investigation.objects.update(pruned_at=timezone.now())
-    monkeypatch.setattr("triage.investigation.investigator.conclude", lambda *_: 1 / 0)
+    monkeypatch.setattr("triage.investigation.investigator.Investigator._conclude", lambda *_: 1 / 0)
     crashed = intrusion(tenant, "web-02", 86400)
     client = client_as("analyst")
     for case, words in ((pruned, "Retention removed"), (crashed, "needs a person")):

@@ -1,6 +1,5 @@
 """Whether a step belongs to a story. A common thing links nothing, and a bystander is not a step."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 from triage.engine import policy
@@ -23,30 +22,32 @@ def _thing_key(thing: str) -> int:
     return key("thing", thing)
 
 
-def offers(step: Step) -> Iterator[int]:
-    """The keys under which its story is found."""
-    yield from _shared(step)
-    if scans(step):
-        yield SCAN
+def offers(step: Step) -> list[int]:
+    """The keys under which its story is found. A step does not change once it is in one."""
+    if step.offers is None:
+        step.offers = _shared(step) + ([SCAN, TRAFFIC] if scans(step) else [TRAFFIC] if step.network else [])
+    return step.offers
+
+
+def asks(step: Step) -> list[int]:
+    keys = _shared(step)
     if step.network:
-        yield TRAFFIC
+        keys += (SCAN, TRAFFIC) if scans(step) else (SCAN,)
+    return keys
 
 
-def asks(step: Step) -> Iterator[int]:
-    yield from _shared(step)
-    if step.network:
-        yield SCAN
-    if scans(step):
-        yield TRAFFIC
-
-
-def _shared(step: Step) -> Iterator[int]:
-    yield from map(subject_key, {step.subject, step.account or step.subject, *step.sources})
-    yield from map(_thing_key, step.things)
+def _shared(step: Step) -> list[int]:
+    if step.account or step.sources:
+        keys = list(map(subject_key, {step.subject, step.account or step.subject, *step.sources}))
+    else:
+        keys = [subject_key(step.subject)]
+    if step.things:
+        keys += map(_thing_key, step.things)
     if step.spray:
-        yield SPRAY
+        keys.append(SPRAY)
     if step.new and step.seldom and not step.rollout:
-        yield key("new", step.rule)
+        keys.append(key("new", step.rule))
+    return keys
 
 
 def scans(step: Step) -> bool:

@@ -1,14 +1,14 @@
 """An episode as a story sees it."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from operator import attrgetter
+from sys import intern
 from typing import Any
 
 from triage.engine import policy
 from triage.engine.behaviour import Behaviour
 
 RANK = {"": 0, "dismiss": 0, "review": 1, "escalate": 2}
-_family = lru_cache(1 << 12)(Behaviour.family)
 
 
 @dataclass(slots=True)
@@ -63,6 +63,7 @@ class Step:
     swollen: bool = False  # well over its usual size
     grave: bool = False
     _heft: float | None = field(default=None, compare=False)
+    offers: list[int] | None = field(default=None, init=False, compare=False)  # kept by `links.offers`
 
     @property
     def hostile(self) -> bool:
@@ -74,7 +75,7 @@ class Step:
 
     @property
     def family(self) -> int:
-        return _family(self.behaviour, self.rule)
+        return self.behaviour.family(self.rule)
 
     @property
     def heft(self) -> float:
@@ -97,18 +98,23 @@ class Step:
         return alike and self.behaviour.likeness(other.behaviour) >= policy.ALIKE
 
     def gap(self, other: "Step") -> float:
-        return max(0, self.start - other.end, other.start - self.end)
+        if self.start > other.end:
+            return self.start - other.end
+        return other.start - self.end if other.start > self.end else 0
 
     def as_json(self) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in self.__slots__[:-1]} | {
-            "behaviour": list(self.behaviour)
-        }
-        return {name: value for name, value in values.items() if value or name in _REQUIRED}
+        told = {n: value for n, value in zip(_STORED, _values(self), strict=True) if value or n in _REQUIRED}
+        told["behaviour"] = list(self.behaviour)
+        return told
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Step":
-        given: dict[str, Any] = {**values, "behaviour": Behaviour(*values["behaviour"])}
+        # Keywords are matched far quicker if they are the very strings that the parameters are.
+        given = {intern(name): value for name, value in values.items()}
+        given["behaviour"] = Behaviour._make(given["behaviour"])
         return cls(**given)
 
 
+_STORED = Step.__slots__[:-2]
+_values = attrgetter(*_STORED)
 _REQUIRED = ("name", "title", "start", "end")

@@ -1,15 +1,27 @@
 """A story while steps are added to it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from operator import attrgetter
 
 from triage.engine import payloads, policy
 from triage.engine.reasons import Reason
 from triage.engine.shapes import key
 from triage.engine.stories import links
 from triage.engine.stories.evidence import Facts
-from triage.engine.stories.step import RANK, Step
+from triage.engine.stories.step import Step
 from triage.engine.stories.weights import Thresholds
+
+_start, _end, _floor, _young = map(attrgetter, ("start", "end", "floor", "young"))
+
+
+_key = lru_cache(1024)(key)
+
+
+def combination(steps: Iterable[Step]) -> int:
+    return _key(*sorted({(s.rule, s.behaviour.operation, s.behaviour.signals) for s in steps}))
 
 
 @dataclass(eq=False)
@@ -31,27 +43,29 @@ class Story:
     reading: payloads.Reading | None = None
     raised_by: int | None = None  # a model's debate on its case
     cleared_alike: int = 0  # earlier cases with its leading behaviour that analysts called benign
-    facts: Facts = field(default_factory=lambda: Facts(()))
+    facts: Facts = field(default_factory=partial(Facts, ()))
     evidence: dict[str, float] = field(default_factory=dict)  # each piece's value
 
     @property
     def start(self) -> float:
-        return min(step.start for step in self.steps)
+        return min(map(_start, self.steps))
 
     @property
     def end(self) -> float:
-        return max(step.end for step in self.steps)
+        return max(map(_end, self.steps))
 
     @property
     def lead(self) -> Step:
-        return max(self.steps, key=lambda step: (step.heft, -step.episode))
+        steps = self.steps
+        return steps[0] if len(steps) == 1 else max(steps, key=lambda step: (step.heft, -step.episode))
 
     @property
     def floor(self) -> str:
         """The disposition that the evidence demands, whatever the score."""
-        floors = [step.floor for step in self.steps] + ["review" if self.after_attack else ""]
-        floors += ["escalate"] * bool(self.raised_by)
-        return max(floors, key=RANK.__getitem__)
+        floors = set(map(_floor, self.steps))
+        if self.raised_by or "escalate" in floors:
+            return "escalate"
+        return "review" if self.after_attack or "review" in floors else ""
 
     @property
     def bar(self) -> Thresholds:
@@ -83,11 +97,11 @@ class Story:
 
     @property
     def young(self) -> bool:
-        return any(step.young for step in self.steps)
+        return any(map(_young, self.steps))
 
     @property
     def combination(self) -> int:
-        return key(*sorted({(s.rule, s.behaviour.operation, s.behaviour.signals) for s in self.steps}))
+        return combination(self.steps)
 
     @property
     def gist(self) -> int:
@@ -113,7 +127,7 @@ class Story:
 
     def keys(self) -> dict[int, float]:
         """What later steps find it by, each with when it was last current."""
-        steps = sorted(self.steps, key=lambda step: step.end)
+        steps = sorted(self.steps, key=_end)
         found = {key: step.end for step in steps for key in links.offers(step)}
         if (
             self.disposition != "dismiss"

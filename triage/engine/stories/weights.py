@@ -32,7 +32,7 @@ class Weights(BaseModel):
         return round(self.weights.get(name, 0) * round(value, 3), 3)
 
     def score(self, values: Mapping[str, float]) -> float:
-        return round(sum(self.added(name, value) for name, value in values.items()), 3)
+        return round(sum([self.added(name, value) for name, value in values.items() if value], 0.0), 3)
 
 
 class Thresholds(NamedTuple):
@@ -55,14 +55,20 @@ class Thresholds(NamedTuple):
         until = hour * HOUR
         if until < began + policy.YOUNG:  # nothing says yet what is everyday here
             return cls(policy.LOWEST_REVIEW, policy.FIRST_DAY_ESCALATION)
+        since = cls.since(until, began, first_built)
+        scores = sorted((score for start, score in past if since <= start < until), reverse=True)
+        return cls.of(scores, (until - since) / DAY, cases_a_day)
+
+    @staticmethod
+    def since(until: float, began: float, first_built: float) -> float:
+        """From when on stories count."""
         # On the first day everything is new, so its stories serve only until there are others.
         # Scores go on falling while the history is short, so the older half of it is left out.
         age = until - began
         since = began if age < policy.SETTLING else until - min(policy.LOOKS_BACK, age / 2)
         if since < first_built < until:  # the days before had no stories, which does not make them quiet
-            since = first_built
-        scores = sorted((score for start, score in past if since <= start < until), reverse=True)
-        return cls.of(scores, (until - since) / DAY, cases_a_day)
+            return first_built
+        return since
 
     @classmethod
     def of(cls, scores: Sequence[float], days: float, cases_a_day: float) -> "Thresholds":

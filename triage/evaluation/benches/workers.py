@@ -94,7 +94,7 @@ def _seconds_when_helped(tenant: Tenant) -> float:
         parcels = []
         while ahead := [pk for pk, _ in sharing.waiting(tenant, asked_for)][: sharing.MOST]:
             asked_for.update(ahead)
-            parcels += pool.submit(sharing.examine, tenant, ahead).result()
+            parcels += pool.submit(_examine, tenant, ahead).result()
         waited += time.perf_counter() - asked
         for _, parcel in parcels:
             examined.update(examinations.unpack(parcel))
@@ -106,6 +106,10 @@ def _seconds_when_helped(tenant: Tenant) -> float:
         began = time.perf_counter()
         investigate_all(tenant, ready=ready)
         return time.perf_counter() - began - waited
+
+
+def _examine(tenant: Tenant, ids: list[int]) -> list[sharing.Parcel]:
+    return list(sharing.examine(tenant, ids))
 
 
 def _episodes_a_second(tenant: Tenant, workers: int, options: dict[str, Any]) -> float:

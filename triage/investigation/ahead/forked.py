@@ -73,7 +73,7 @@ def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Conn
     for other in unused:
         other.close()  # so that the pipe breaks if the command dies
     command, examined = os.getppid(), set[int]()
-    escalated: dict[int, history.Escalated] = {}
+    noted = sharing.Noted()
     try:
         while os.getppid() == command:
             own = [pk for pk, part in sharing.waiting(tenant, examined) if part in parts][: sharing.MOST]
@@ -81,7 +81,7 @@ def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Conn
                 time.sleep(PAUSE)
                 continue
             examined.update(own)
-            for _, parcel in sharing.examine(tenant, own, escalated):
+            for _, parcel in sharing.examine(tenant, own, noted):
                 pipe.send_bytes(parcel)
     except (KeyboardInterrupt, BrokenPipeError):
         pass

@@ -1,6 +1,8 @@
 """Which of a backlog's episodes to examine ahead, in parts by subject."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 
 from django.utils import timezone
 
@@ -14,8 +16,8 @@ from triage.store.history import Escalated
 
 PARTS = 8
 # Places in the backlog. What comes sooner would be judged before its examination was ready.
-NEAREST, FURTHEST = 1500, 5500
-FEWEST, MOST = 100, 500  # in one go
+NEAREST, FURTHEST = 1000, 7000
+FEWEST, MOST = 100, 2000  # in one go
 PARCEL = 50
 
 Parcel = tuple[list[int], bytes]  # episodes in the order in which they are due, and their examinations
@@ -29,18 +31,23 @@ def waiting(tenant: Tenant, examined: Container[int]) -> list[tuple[int, int]]:
     return found if len(found) >= FEWEST else []
 
 
-def examine(tenant: Tenant, ids: list[int], escalated: dict[int, Escalated] | None = None) -> list[Parcel]:
-    """It only reads. What cannot be examined ahead is named all the same, so that nobody tries again.
+@dataclass
+class Noted:
+    """What a helper found to escalate, which will have been stored by the time that its next ones are."""
 
-    `escalated` is the caller's note of escalations that will have been stored by the time that these are.
-    """
+    escalated: dict[int, Escalated] = field(default_factory=dict)
+    held: dict[int, float] = field(default_factory=dict)
+
+
+def examine(tenant: Tenant, ids: list[int], noted: Noted | None = None) -> Iterator[Parcel]:
+    """It only reads. What cannot be examined ahead is named all the same, so that nobody tries again."""
     if not (subjects := due_subjects(tenant.pk, ids)):
-        return []
-    known = subjects[0].past.escalations
-    known.update(escalated or {})
-    found = Investigator(tenant, timezone.now()).examine(subjects)
-    if escalated is not None:
-        escalated.clear()
-        escalated |= {pk: one for pk, one in known.items() if one.end + AFTERMATH >= subjects[-1].start}
-    parcels = (ids[at : at + PARCEL] for at in range(0, len(ids), PARCEL))
-    return [(some, examinations.pack({pk: found.get(pk, b"") for pk in some})) for some in parcels]
+        return
+    past, noted = subjects[0].past, noted or Noted()
+    past.escalations.update(noted.escalated)
+    past.held = noted.held
+    found = zip(subjects, Investigator(tenant, timezone.now()).examine(subjects), strict=True)
+    while some := {subject.id: data for subject, data in islice(found, PARCEL)}:
+        yield list(some), examinations.pack(some)
+    since = subjects[-1].start - AFTERMATH
+    noted.escalated = {pk: one for pk, one in past.escalations.items() if one.end >= since}

@@ -1,12 +1,16 @@
 """What the estate's records say of an episode: its asset, planned work, indicators and the internet."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
 
+from django.db import connection
+
 from aisoc.tenancy.models import Tenant
 from triage.engine import attempts
+from triage.engine.gate import AUTHORISED_SCAN
 from triage.engine.ledger import Ledger
-from triage.engine.policy import MEMORY, Means
+from triage.engine.policy import MEMORY, Mark, Means
 from triage.engine.words import clip, listing, when
 from triage.evidence.past import Past
 from triage.evidence.subject import Adviser, Subject
@@ -31,11 +35,28 @@ EXPOSURES = {"internet": "It faces the internet.", "internal": "It is not meant 
 
 def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
     """With no records it makes one query, and more only for episodes with failures or public addresses."""
-    kept = _models_in_use(tenant)
-    listed = indicators.adviser(tenant.pk, knowledge_as_of) if Indicator in kept else None
-
     # A replay keeps one adviser for many batches, and what was read for one is stale in the next.
-    internet_for = lru_cache(1)(lambda past: Internet(Inventory(tenant.pk, knowledge_as_of), past))
+    internet_for = lru_cache(1)(lambda past: Internet(Inventory(tenant.pk, knowledge_as_of, past), past))
+    recorded = records(tenant, knowledge_as_of, lambda past: internet_for(past).inventory)
+
+    def advise(subject: Subject, ledger: Ledger) -> None:
+        if recorded:
+            recorded(subject, ledger)
+            if any(entry.role == AUTHORISED_SCAN and Mark.CLEARED in entry.marks for entry in ledger):
+                return
+        internet_for(subject.past).advise(subject, ledger)
+
+    return advise
+
+
+def records(
+    tenant: Tenant, knowledge_as_of: datetime, inventory_for: Callable[[Past], Inventory] | None = None
+) -> Adviser | None:
+    """As `source`, without the internet."""
+    if not (kept := sql.in_use(tenant.pk, MODELS)):
+        return None
+    listed = indicators.adviser(tenant.pk, knowledge_as_of) if Indicator in kept else None
+    inventory_of = inventory_for or lru_cache(1)(lambda past: Inventory(tenant.pk, knowledge_as_of))
 
     @lru_cache(2)
     def periods(model: type[Period], past: Past) -> list[Period]:
@@ -43,8 +64,7 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
         return list(rows.filter(start__lte=past.until + MEMORY, end__gte=past.since - MEMORY))
 
     def advise(subject: Subject, ledger: Ledger) -> None:
-        internet = internet_for(subject.past)
-        inventory = internet.inventory
+        inventory = inventory_of(subject.past)
         if Asset in kept and (asset := inventory.asset(subject.host_id)):
             _describe(asset, ledger)
         if listed:
@@ -55,9 +75,16 @@ def source(tenant: Tenant, knowledge_as_of: datetime) -> Adviser:
             return
         if ChangeWindow in kept:
             _plan(subject, ledger, periods(ChangeWindow, subject.past), inventory)
-        internet.advise(subject, ledger)
 
     return advise
+
+
+def edition(tenant: Tenant, as_of: datetime) -> list[sql.Row]:
+    """Changes with the records that tell which hosts are exposed, and which addresses are public."""
+    known = "tenant_id = %s AND known_at <= %s AND (retired_at IS NULL OR retired_at > %s)"
+    tables = [f"SELECT count(*), max(id) FROM {m._meta.db_table} WHERE {known}" for m in (Asset, HomeNetwork)]
+    instant = connection.ops.adapt_datetimefield_value(as_of)
+    return sql.rows(" UNION ALL ".join(tables), *[tenant.pk, instant, instant] * len(tables))
 
 
 def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
@@ -67,12 +94,6 @@ def census(tenant: Tenant, as_of: datetime) -> dict[str, int]:
         "dropped": sum(model.known(tenant.pk).filter(known_at__gt=as_of).count() for model in models),
         "undated": 0,
     }
-
-
-def _models_in_use(tenant: Tenant) -> list[type[Record]]:
-    tables = [f"EXISTS (SELECT 1 FROM {model._meta.db_table} WHERE tenant_id = %s)" for model in MODELS]
-    (found,) = sql.rows(f"SELECT {', '.join(tables)}", *[tenant.pk] * len(MODELS))
-    return [model for model, any_rows in zip(MODELS, found, strict=True) if any_rows]
 
 
 def _describe(asset: Asset, ledger: Ledger) -> None:

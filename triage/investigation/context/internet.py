@@ -5,7 +5,7 @@ from typing import Final
 
 from triage.engine import attempts, payloads
 from triage.engine.ledger import Ledger
-from triage.engine.policy import ANSWERS_DAILY, CROWD, DECISIVE, FOLLOWS_WITHIN, SLIPS, Means
+from triage.engine.policy import ADDRESS_MEMORY, ANSWERS_DAILY, CROWD, DECISIVE, FOLLOWS_WITHIN, SLIPS, Means
 from triage.engine.words import DAY, clip, count, when
 from triage.evidence.past import Past
 from triage.evidence.subject import Subject
@@ -52,9 +52,10 @@ class Internet:
         if not self.inventory.is_exposed(subject.host_id, subject.as_of):
             return
         source = subject.actor
+        subject.followed.append(source)
         later = [
             other
-            for other in self._naming(source)
+            for other in self._naming[source]
             if other.start <= subject.as_of
             and self._follows(other, subject, source)
             and (other.actor != source or other.profile.sign_in or not _answered_daily(subject))
@@ -108,6 +109,7 @@ class Internet:
         # A decisive signal is direct evidence already, and says more.
         decisive = any(signal.strength >= DECISIVE for signal in subject.signals)
         marks = () if decisive else Means.ATTEMPT_GOT_FURTHER
+        subject.followed += public
         for source in public:
             earlier = [
                 other
@@ -152,12 +154,15 @@ class Internet:
             return False
         if later.actor in ("", source) or later.profile.signals:
             return True
-        known = self._naming(source)
+        known = self._naming[source]
         recent = [
             o
             for o in known
             if o.actor == source and later.start - FOLLOWS_WITHIN <= o.end and o.start <= later.end
         ]
         began = min((other.start for other in recent), default=attempt.start)
-        regular = any(o.actor == later.actor and o.profile.succeeded and o.end < began for o in known)
+        since = later.start - ADDRESS_MEMORY
+        regular = any(
+            o.actor == later.actor and o.profile.succeeded and since <= o.end < began for o in known
+        )
         return not regular or sum(other.alerts for other in recent) >= SLIPS

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from math import inf
+from weakref import proxy
 
-from triage.engine.policy import CROWD
+from triage.engine.policy import CROWD, MEMORY
 from triage.engine.words import DAY
+from triage.evidence.past import Past
 from triage.fields.network import is_internal
 from triage.fields.values import address
 from triage.models import HostAlias
 from triage.models.estate import Asset, home_networks
-from triage.store import addresses
 
 
 @lru_cache(4096)
@@ -31,11 +32,14 @@ def within(text: str, ranges: Iterable[str]) -> bool:
 
 
 class Inventory:
-    def __init__(self, tenant_id: int, as_of: datetime) -> None:
+    def __init__(self, tenant_id: int, as_of: datetime, past: Past | None = None) -> None:
+        """With a batch's `past`, its hosts are read together."""
         self.tenant_id, self.as_of = tenant_id, as_of
-        self.names = cache(self._names)
-        self.asset = cache(self._asset)
-        self.exposed_since = cache(self._exposed_since)
+        self._past = past or Past(tenant_id, 0, 0)
+        weak = proxy(self)  # or it would keep its batch's reads until the next collection
+        self.names = cache(partial(Inventory._names, weak))
+        self.asset = cache(partial(Inventory._asset, weak))
+        self.exposed_since = cache(partial(Inventory._exposed_since, weak))
 
     @cached_property
     def home(self) -> tuple[IPv4Network | IPv6Network, ...]:
@@ -89,8 +93,16 @@ class Inventory:
         """0 if the inventory says so. Where it is silent, when the host first drew a crowd."""
         if (asset := self.asset(host_id)) and asset.exposure:
             return 0 if asset.exposure == Asset.Exposure.INTERNET else None
+        today = int(self._past.since // DAY)
+        known, key = self._past.estate(today).exposed, (host_id, self.home)
+        since = known[key] if key in known else self._drew_a_crowd(host_id)
+        if since is not None and today * DAY - MEMORY <= since < today * DAY:
+            known[key] = since  # it holds while the earlier days do
+        return since
+
+    def _drew_a_crowd(self, host_id: int) -> float | None:
         firsts: dict[str, float] = {}
-        for actor, time in addresses.first_actors(self.tenant_id, host_id):
+        for actor, time in self._past.first_actors[host_id]:
             firsts[actor] = min(time, firsts.get(actor, inf))
         times = sorted(time for actor, time in firsts.items() if self.is_public(actor))
         return next(

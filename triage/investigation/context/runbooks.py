@@ -30,9 +30,15 @@ def _remembering(tenant: Tenant, as_of: datetime) -> Callable[[str], Retrieved]:
 
 
 def query(profile: Profile, title: str) -> str:
+    return _query(tuple(profile.signals), title, tuple(profile.techniques))
+
+
+@lru_cache(4096)
+def _query(signals: tuple[str, ...], title: str, techniques: tuple[str, ...]) -> str:
+    profile = Profile(signals=dict.fromkeys(signals, ""))
     shown = [signal.name for signal in profile.known_signals(True) or profile.known_signals(False)]
     topics = [TOPICS[signal.name] for signal in profile.known_signals(True) if signal.name in TOPICS]
-    return " ".join(dict.fromkeys([*topics, *shown, title, *profile.techniques]))
+    return " ".join(dict.fromkeys([*topics, *shown, title, *techniques]))
 
 
 def source(
