@@ -42,6 +42,13 @@ def ensure_migrated() -> None:
                 call_command("migrate", verbosity=0, skip_checks=True)
 
 
+def work_in_bulk() -> None:
+    """For a command that writes much on one connection. A batch's pages then stay in SQLite's cache."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA cache_size=-32000")
+
+
 def create_schema() -> None:
     """Makes an empty database straight from the models, which is several seconds quicker than migrating.
 

@@ -42,7 +42,7 @@ class Cause(TextChoices):
     EXPOSED = "exposed", "its host turned out to face the internet"
     EVENTS = "events", "events behind it were stored"
     BACKFILLED = "backfilled", "older alerts were backfilled"
-    LATE = "late", "older alerts arrived after it was judged"
+    LATE = "late", "more of the history arrived after it was judged"
     ESTATE = "estate", "the estate's records changed"
     GRANT_LOST = "grant_lost", "the model that dismissed it lost its grant"
     CLEARED = "cleared", "an analyst cleared it"

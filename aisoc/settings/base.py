@@ -36,8 +36,9 @@ EMBEDDED: dict[str, Any] = {
         "timeout": 120,
         # Taking the write lock at BEGIN makes a second writer wait instead of fail.
         "transaction_mode": "IMMEDIATE",
+        # Each of a server's threads has a cache of its own.
         # The size limit gives back the room that the log takes during a long backup.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000; "
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-8000; "
         "PRAGMA journal_size_limit=64000000",
     },
 }

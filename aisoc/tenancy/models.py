@@ -12,7 +12,10 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
     def covers(self, other: "Role") -> bool:
-        return Role.values.index(self) >= Role.values.index(other)
+        return _RANKS[self] >= _RANKS[other]
+
+
+_RANKS = {role: rank for rank, role in enumerate(Role)}
 
 
 class Tenant(models.Model):

@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from aisoc import outage
 from aisoc.errors import Refused
-from aisoc.locks import lock
+from aisoc.locks import lock, make_way
 from aisoc.tenancy.models import Tenant
 from triage.cases import membership
 from triage.casework import consequences, resolving, rows
@@ -198,9 +198,7 @@ def _briefly(tenant: Tenant) -> Iterator[None]:
         sql.lock_tenant(tenant.pk)
         began = time.monotonic()
         yield
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        # Other writers poll for the lock: less often the longer they have waited, and at last every 0.1 s.
-        time.sleep(min(0.11, 0.01 + (time.monotonic() - began) / 2))
+    make_way(time.monotonic() - began)
 
 
 def _do(recording: Recording, part: RecordingPart) -> None:

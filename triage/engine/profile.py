@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 from triage.engine.signals import BY_NAME, Content, Signal, signals_of, tactics_in_title
@@ -43,7 +45,7 @@ class Profile:
     recurred: list[float] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name in self.__slots__ if (value := getattr(self, name))}
+        return dict(compress(zip(self.__slots__, values := _values(self), strict=True), values))
 
     def add_shape(self, shape: str, example: str) -> None:
         if shape in self.shapes:
@@ -91,6 +93,9 @@ class Profile:
 
     def likely_tactics(self, title: str) -> list[str]:
         return list(likely_tactics(title, tuple(self.signals), tuple(self.tactics)))
+
+
+_values = attrgetter(*Profile.__slots__)
 
 
 def _add(kept: list[Any], value: object, most: int) -> None:

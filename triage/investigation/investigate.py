@@ -1,6 +1,7 @@
 """Investigates what is due, in the order of the alerts' own times."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -12,13 +13,13 @@ from django.utils import timezone
 
 from aisoc import outage
 from aisoc.errors import AisocError
-from aisoc.locks import lock
+from aisoc.locks import lock, make_way
 from aisoc.tenancy.models import Tenant
 from triage.cases import membership
 from triage.due import make_due, wake
 from triage.engine.tables import Tables
 from triage.evidence.subject import Subject, due_subjects
-from triage.investigation import attempts, tables
+from triage.investigation import attempts, pacing, tables
 from triage.investigation.ahead import shelf
 from triage.investigation.ahead.sharing import Ready
 from triage.investigation.investigator import Investigator, crashed
@@ -43,7 +44,7 @@ __all__ = [
 
 log = logging.getLogger(__name__)
 
-BATCH = 500  # small enough that other writers wait well under a second
+BATCH = 500
 FAST_LANE = 25
 Examined = dict[int, bytes]
 
@@ -94,20 +95,28 @@ def investigate_all(
 
 
 def take_turn(tenant: Tenant) -> int:
-    """A worker's turn. Behind a backlog, what has just arrived does not wait for all that came before."""
+    """A worker's turn. Behind a backlog, what has just arrived does not wait for all that came before.
+
+    It returns the episodes that it judged, or at least `BATCH` if another turn should follow at once.
+    """
     with lock(f"triage-{tenant.pk}", wait=False) as held:
         if not held:  # waiting for the other worker would keep this one from other tenants
             return BATCH if shelf.is_used() and shelf.stock(tenant) else 0
         if rebuild.advance(tenant):
-            return BATCH  # a full turn, so that the next follows at once
-        backlog = due(tenant)[BATCH : BATCH + 1].exists()
+            return BATCH
+        size = pacing.size(tenant.pk, BATCH)
+        backlog = due(tenant)[size : size + 1].exists()
         if backlog and shelf.is_used():
             wake()  # another worker can examine ahead meanwhile
         done, ready = 0, partial(shelf.take, tenant) if shelf.is_used() else None
         with suppress(_HeldUp):
             if backlog:
+                began = time.monotonic()
                 done += _attempt(tenant, history.newest_due(tenant.pk, FAST_LANE))
-            done += _attempt(tenant, history.first_due(tenant.pk, BATCH), ready)
+                make_way(time.monotonic() - began)
+            with pacing.timed(tenant.pk, size, backlog):
+                done += _attempt(tenant, history.first_due(tenant.pk, size), ready)
+            return max(done, BATCH) if backlog else done
         return done
 
 

@@ -14,11 +14,14 @@ from triage import due
 from triage.engine.policy import MEMORY, QUIET
 from triage.engine.words import DAY, MINUTE, count
 from triage.investigation import rewinding
-from triage.models import Episode
+from triage.models import Episode, Feedback
+from triage.models.casework import CaseAction
 from triage.models.lateness import LateDay
+from triage.store import clock, history, sql
 
 # How many episodes may be judged again for each late one.
 FOR_FILES, FOR_FEEDS = 100, 10
+FOR_A_LOAD = 5  # and for each new one, late or not
 STILL_COMING = 10 * MINUTE
 
 
@@ -28,7 +31,7 @@ class Settled:
     left: int = 0  # late episodes that were too few for that
 
     def sentence(self) -> str:
-        again = f"{count(self.due, 'episode')} judged before older alerts arrived will be judged again."
+        again = f"{count(self.due, 'episode')}, judged without these alerts, will be judged again."
         left = (
             f"{count(self.left, 'late episode')}: too few to judge all that followed again. "
             "`aisoc triage --settle` does so."
@@ -38,7 +41,29 @@ class Settled:
 
 def settle_files(tenant: Tenant, however_few: bool = False) -> Settled:
     """For a command, once its files are stored and before they are investigated."""
-    return _settle(tenant, list(_days(tenant)), None if however_few else FOR_FILES)
+    days = list(_days(tenant))
+    if _is_being_loaded(tenant):
+        return _start_over(tenant, days)
+    return _settle(tenant, days, None if however_few else FOR_FILES)
+
+
+def _is_being_loaded(tenant: Tenant) -> bool:
+    """Nobody has worked on its cases yet, and the new episodes are a large part of its history."""
+    if sql.in_use(tenant.pk, [Feedback, CaseAction]):
+        return False
+    episodes = Episode.objects.filter(tenant=tenant)
+    new = episodes.filter(due_at__isnull=False, disposition="").count()
+    return _at_most(episodes, (1 + FOR_A_LOAD) * new)
+
+
+def _start_over(tenant: Tenant, days: Sequence[LateDay]) -> Settled:
+    """Where one batch ends and the next begins can tip a story near a threshold. So only judging all from the
+    start gives the verdicts of one load, even if the files came in time order.
+    """
+    began, present = history.first_time(tenant.pk), clock.present(tenant.pk)
+    settled = Settled(rewinding.rewind(tenant, began, present + DAY) if began and present else 0)
+    _forget(days)
+    return settled
 
 
 def settle_feeds(tenant: Tenant) -> None:

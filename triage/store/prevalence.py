@@ -22,7 +22,7 @@ Sighted = Mapping[tuple[int, Behaviour, int, int, int], float]
 
 def write(tenant_id: int, sighted: Sighted) -> None:
     """Each is given with the first time that it was seen that day."""
-    keys = {behaviour: key(*behaviour) for _, behaviour, *_ in sighted}
+    keys = {behaviour: key(*behaviour) for behaviour in dict.fromkeys([each[1] for each in sighted])}
     sql.upsert(
         "triage_behaviour",
         "tenant_id, key, parts",
@@ -39,7 +39,7 @@ def write(tenant_id: int, sighted: Sighted) -> None:
         """(tenant_id, rule, day, family, subject, behaviour, actor) DO UPDATE SET first = excluded.first
         WHERE excluded.first < triage_occurrence.first""",
     )
-    stamp(tenant_id, {day for *_, day in sighted})
+    stamp(tenant_id, {each[-1] for each in sighted})
 
 
 def stamp(tenant_id: int, days: Iterable[int]) -> None:

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from aisoc import commands
+from aisoc import commands, database
 from aisoc.tenancy.access import Caller
 from triage import formats
 from triage.casework import baseline, consequences
@@ -25,6 +25,7 @@ class Command(commands.Command):
     def handle(self, **options: Any) -> None:
         files.check_readable(options["files"])
         tenant = self.tenant(options)
+        database.work_in_bulk()
         reading, results = reader_options(options, tenant), []
         for name in options["files"]:
             with files.opened(name) as stream:

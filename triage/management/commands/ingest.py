@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from aisoc import commands
+from aisoc import commands, database
 from aisoc.tenancy.models import Tenant
 from triage import formats
 from triage.due import wake
@@ -43,6 +43,7 @@ class Command(commands.Command):
         options: dict[str, Any],
         placed: Callable[[int, int], object] | None = None,
     ) -> Ingested:
+        database.work_in_bulk()
         read = partial(formats.read_all, options=reader_options(options, tenant))
         with files.records(name, read, prepared) as alerts:
             result = ingest(tenant, alerts, name, placed)

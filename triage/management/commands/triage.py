@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import orjson
 from django.db.models import Count, Sum
 
-from aisoc import commands
+from aisoc import commands, database
 from aisoc.tenancy.models import Tenant
 from triage.engine.words import count
 from triage.intake.outcomes import Placement
@@ -50,6 +50,7 @@ class Command(ingest.Command):
         if said := late.settle_files(tenant, options["settle"]).sentence():
             self.stdout.write(said)
         with forked.helpers(tenant) as ready, files.progress() as bar:
+            database.work_in_bulk()
             task = bar.add_task("Investigating", total=due(tenant).count())
             investigate_all(tenant, lambda done: bar.advance(task, done), ready, verdicts.finish)
         if not options["no_debate"]:
