@@ -41,6 +41,9 @@ class Behaviour(NamedTuple):
         return len(mine & theirs) / max(len(mine), len(theirs))
 
 
+NOTHING = Behaviour("", "", "", "", "")
+
+
 @lru_cache(2048)
 def _set_of(words: str) -> frozenset[str]:
     return frozenset(words.split())

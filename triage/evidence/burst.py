@@ -3,6 +3,7 @@
 from triage.engine.executor import Probe, Result
 from triage.engine.policy import FLOOD_A_MINUTE, FLOOD_ALERTS, FLOOD_TIMES, SURE_FLOOD_ALERTS, Means
 from triage.engine.words import HOUR, MINUTE
+from triage.evidence.past import busy_hour
 from triage.evidence.subject import Subject
 
 OUTCOMES = ("usual", "larger", "flood", "few", "many")
@@ -10,7 +11,7 @@ OUTCOMES = ("usual", "larger", "flood", "few", "many")
 
 def run(subject: Subject) -> Result:
     size, usual, where = hourly_size(subject), busy_hour(subject.past_hours), "here"
-    if subject.rare and (there := max(map(busy_hour, subject.peer_hours), default=0)) > usual:
+    if subject.rare and (there := subject.peers_past.busy_hour) > usual:
         usual, where = there, "on another host"
     volume = subject.volume()
     past = f"a busy hour {where} has {usual:,}" if usual else "there is no earlier burst to compare"
@@ -47,11 +48,6 @@ def hourly_size(subject: Subject) -> int:
         return subject.alerts
     hours = subject.past.hourly(subject.rule_id, subject.host_id, subject.start, subject.end + HOUR)
     return min(subject.alerts, max(hours, default=subject.alerts))
-
-
-def busy_hour(hours: list[int]) -> int:
-    """The 90th percentile, so that one past flood does not excuse the next."""
-    return sorted(hours)[int(0.9 * (len(hours) - 1) + 0.5)] if hours else 0
 
 
 PROBE = Probe("burst", "Is the burst larger than this rule's usual ones?", 1, run)

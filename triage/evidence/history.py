@@ -52,7 +52,8 @@ def familiar(subject: Subject) -> bool:
 def _standing(subject: Subject) -> Result:
     host, hours = subject.host, len(subject.past_hours)
     last_day = subject.past.hourly(subject.rule_id, subject.host_id, subject.end - DAY, subject.end)
-    if (busy := sum(alerts >= policy.RESTLESS_ALERTS for alerts in last_day)) >= policy.RESTLESS_HOURS:
+    busy = len(last_day) >= policy.RESTLESS_HOURS and sum(n >= policy.RESTLESS_ALERTS for n in last_day)
+    if busy >= policy.RESTLESS_HOURS:
         text = (
             f"It never rests: ten or more alerts in {busy} of the last 24 hours on {host}. "
             "People keep hours; a tunnel or a beacon does not."

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 from math import log
+from operator import attrgetter
 
 from django.utils.functional import cached_property
 
 from triage.engine import policy
-from triage.engine.behaviour import Behaviour, placed
+from triage.engine.behaviour import NOTHING, Behaviour, placed
 from triage.engine.origins import Newcomer
 from triage.engine.prevalence import LEVELS, Standing
 from triage.engine.profile import Profile
 from triage.engine.signals import BY_NAME
 from triage.engine.words import DAY, clip, count, listing
 from triage.evidence.past import Past
+
+_established = attrgetter("established")
 
 
 @dataclass
@@ -31,9 +34,7 @@ class Oddness:
     @cached_property
     def standings(self) -> list[Standing]:
         history = self.estate.rule(self.rule)
-        behaviours = [Behaviour(*parts) for parts in self.profile.behaviours] or [
-            Behaviour("", "", "", "", "")
-        ]
+        behaviours = map(Behaviour._make, self.profile.behaviours or [NOTHING])
         return [history.standing(each, self.subject, self.actor, self.start) for each in behaviours]
 
     @cached_property
@@ -95,7 +96,7 @@ class Oddness:
 
     @cached_property
     def established(self) -> bool:
-        return all(standing.established for standing in self.standings)
+        return all(map(_established, self.standings))
 
     @property
     def ever_changing(self) -> bool:
@@ -151,16 +152,17 @@ class Oddness:
         named = [plain.get(new.facet, f"the {new.facet} {clip(new.value, 60)}") for new in self.new_origins]
         return f"New for {account}, and not common in the estate: {listing(named, 5)}."
 
+    @cached_property
     def sentence(self) -> str:
         standing = self.oddest
-        done, among = standing.behaviour, count(standing.among, "host- or account-day")
         if standing.days:
-            subjects = count(standing.subjects, "host or account").replace(
-                "host or accounts", "hosts or accounts"
+            subjects = (
+                "1 host or account" if standing.subjects == 1 else f"{standing.subjects:,} hosts or accounts"
             )
             return f"Seen {count(standing.days, 'time')} on earlier days, on {subjects}."
         if not standing.among:
             return "There are no earlier days to compare it with."
+        done, among = standing.behaviour, count(standing.among, "host- or account-day")
         what = {
             "rule": "This rule has not fired on any earlier day",
             "operation": f"This rule has not reported “{clip(done.operation, 80)}” before",

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, partial
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from triage.engine import policy
 from triage.engine.policy import AFTERMATH, MEMORY
@@ -22,6 +22,17 @@ from triage.store.together import Together
 MOST_PEERS = 5
 
 
+class PeersPast(NamedTuple):
+    hourly: list[list[int]]  # of each
+    hours: int  # of all
+    busy_hour: int  # of the busiest
+
+
+def busy_hour(hours: list[int]) -> int:
+    """The 90th percentile, so that one past flood does not excuse the next."""
+    return sorted(hours)[int(0.9 * (len(hours) - 1) + 0.5)] if hours else 0
+
+
 class Past:
     def __init__(self, tenant_id: int, since: float, until: float) -> None:
         """Covers episodes that start at `since` or later and are judged by `until`."""
@@ -31,7 +42,7 @@ class Past:
         self.held: dict[int, float] = {}  # by signature, since when the batch itself has escalated it
         self.guessed: dict[int, Any] = {}  # by episode, what `guessing` found
         self._sightings: dict[int, dict[int, dict[int, float]]] = defaultdict(dict)
-        self._hourly_on: dict[tuple[float, ...], list[list[int]]] = {}
+        self._of_peers: dict[tuple[float, ...], PeersPast] = {}
 
         # None of what follows refers to this object, so that all is freed with its batch.
         first, last, week = int((since - MEMORY) // HOUR), int(until // HOUR), since - policy.ADDRESS_MEMORY
@@ -39,7 +50,7 @@ class Past:
             partial(history.first_seen, tenant_id), None
         )
         self.activity = Together[tuple[int, int], Hours](
-            partial(history.hours_of, tenant_id, first=first, last=last), ((), ())
+            partial(history.hours_of, tenant_id, first=first, last=last), ([], [])
         )
         self.actors = Together[str, float | None](partial(history.actors_first_seen, tenant_id), None)
         self.signatures = Together[str, list[sql.Row]](
@@ -111,15 +122,18 @@ class Past:
     def hourly(self, rule: int, host: int, since: float, until: float) -> list[int]:
         """Alerts in each hour that had any, from the hour of `since` up to but not into that of `until`."""
         hours, alerts = self.activity[rule, host]
-        return list(alerts[bisect_left(hours, int(since // HOUR)) : bisect_left(hours, int(until // HOUR))])
+        return alerts[bisect_left(hours, int(since // HOUR)) : bisect_left(hours, int(until // HOUR))]
 
-    def hourly_on(self, rule: int, hosts: Sequence[int], until: float) -> list[list[int]]:
-        """As `hourly` for each, as far back as is remembered. Most episodes have the same few peers."""
+    def of_peers(self, rule: int, hosts: Sequence[int], until: float) -> PeersPast:
+        """As far back as is remembered. Most episodes have the same few peers."""
         key = (rule, until // HOUR, *hosts)
-        if key not in self._hourly_on:
+        if key not in self._of_peers:
             self.activity.expect([(rule, host) for host in hosts])
-            self._hourly_on[key] = [self.hourly(rule, host, until - MEMORY, until) for host in hosts]
-        return self._hourly_on[key]
+            hours = [self.hourly(rule, host, until - MEMORY, until) for host in hosts]
+            self._of_peers[key] = PeersPast(
+                hours, sum(map(len, hours)), max(map(busy_hour, hours), default=0)
+            )
+        return self._of_peers[key]
 
     def is_rare(self, thing: str, at: float) -> bool:
         """Of a kind of entity and its value. What many subjects name, or one names day after day, is not."""

@@ -16,7 +16,9 @@ def run(subject: Subject) -> Result:
     facts = {"bits": round(oddness.bits, 1), "subject_days": standing.days}
     if standing.masked.words:
         facts["shape"] = standing.masked.words  # type: ignore[assignment]
-    text = " ".join(filter(None, (oddness.sentence(), oddness.origin_sentence(subject.account_name))))
+    text = oddness.sentence
+    if oddness.new_origins:
+        text += f" {oddness.origin_sentence(subject.account_name)}"
     odd: tuple[Mark, ...] = Means.ODD if max(oddness.bits, oddness.origin_bits) >= policy.ODD_BITS else ()
     if oddness.established:
         outcome = "same_deed" if standing.behaviour.words else "common"

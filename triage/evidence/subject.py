@@ -17,12 +17,13 @@ from triage.engine.shapes import key
 from triage.engine.signals import Signal
 from triage.engine.words import clip, count, duration
 from triage.evidence.oddness import Oddness
-from triage.evidence.past import MOST_PEERS, Past
+from triage.evidence.past import MOST_PEERS, Past, PeersPast
 from triage.fields.network import is_internal
 from triage.fields.values import address
 from triage.store import history, profiles, sql
 from triage.store.history import Escalated
 
+MANY = 100  # episodes, of which some will ask about each rule's peers
 _key = lru_cache(1 << 14)(key)
 
 
@@ -76,16 +77,20 @@ class Subject:
         return len(self.past_hours) < RARE_HOURS
 
     @cached_property
+    def peers_past(self) -> PeersPast:
+        """The rule's, on the first few other hosts that know it."""
+        return self.past.of_peers(self.rule_id, self.peers(0, self.earlier), self.start)
+
+    @property
     def peer_hours(self) -> list[list[int]]:
-        """As `past_hours`, on each of the first few other hosts that know the rule."""
-        return self.past.hourly_on(self.rule_id, self.peers(0, self.earlier), self.start)
+        return self.peers_past.hourly
 
     @property
     def everyday(self) -> bool:
         """Common on this host, or minor, known here and common on its peers."""
         if not self.rare:
             return True
-        return bool(self.past_hours) and not self.serious and sum(map(len, self.peer_hours)) >= RARE_HOURS
+        return bool(self.past_hours) and not self.serious and self.peers_past.hours >= RARE_HOURS
 
     @property
     def severe(self) -> bool:
@@ -130,11 +135,8 @@ class Subject:
     @cached_property
     def on_endpoint(self) -> bool:
         """Whether its shapes tell what a program did, not what was asked for over the network."""
-        return (
-            self.profile.commands
-            or any("\\" in shape for shape in self.profile.shapes)
-            or bool(self.profile.named("file"))
-        )
+        profile = self.profile
+        return profile.commands or "\\" in "".join(profile.shapes) or bool(profile.named("file"))
 
     @cached_property
     def serious(self) -> bool:
@@ -188,7 +190,7 @@ class Subject:
             "shapes": list(profile.shapes.values())[:5],
             "sample": profile.sample,
         }
-        return {name: value for name, value in facts.items() if value != "" and value != []}
+        return {name: value for name, value in facts.items() if value or value == 0}
 
 
 class _Stored(Subject):
@@ -233,6 +235,9 @@ def expect(probed: list[Subject]) -> list[Subject]:
     past.signatures.expect(actors)
     past.actors.expect(actors)
     past.activity.expect([(s.rule_id, s.host_id) for s in probed])
+    if len(probed) >= MANY:
+        rules = {s.rule_id for s in probed}
+        past.activity.expect([(rule, peer) for rule in rules for peer, _ in past.first_hosts(rule, 0)])
     past.first_seen.expect([(s.rule_id, 0, s.host_id) for s in probed])
     past.first_seen.expect([(s.rule_id, _key(h), s.host_id) for s in probed for h in s.profile.shapes])
     past.actors.expect([value for s in probed for kind, value in s.profile.entities if kind == "address"])

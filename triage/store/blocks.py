@@ -20,7 +20,7 @@ from triage.models import Block
 from triage.store import sql
 
 BLOCK_ALERTS = 200
-LEVEL = 6
+LEVEL = 7
 FLOOD = 20  # alerts for each rule and host. A flood is small enough at the quickest level
 FIELDS = [field.name for field in fields(Alert)]
 _row = attrgetter(*FIELDS)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ CLOCK_WAS_SET = 978_307_200  # 2001: a device that has lost the time begins at 1
 # So many subjects may be dated this far from the rest, and it takes this many others to outvote them.
 MOST_STRAYS, LEAP, SURE = 2, 7 * DAY, 20
 FIRST_SIGHTINGS = 100
-Hours = tuple[Sequence[int], ...]  # those that had alerts, and how many each had
+Hours = tuple[list[int], list[int]]  # those that had alerts, and how many each had
 
 
 class Escalated(NamedTuple):
@@ -118,8 +118,12 @@ def hours_of(
     statement = f"""SELECT given.rule, given.host, hour, alerts FROM ({given}) AS given
         CROSS JOIN triage_activity WHERE rule_id = given.rule AND host_id = given.host
         AND hour BETWEEN %s AND %s AND tenant_id + 0 = %s"""
-    rows = sorted(sql.rows(statement, *parameters, first, last, tenant_id))
-    return {pair: tuple(zip(*its, strict=True))[2:] for pair, its in groupby(rows, itemgetter(0, 1))}
+    found: dict[tuple[int, int], Hours] = defaultdict(lambda: ([], []))
+    for rule, host, hour, number in sorted(sql.rows(statement, *parameters, first, last, tenant_id)):
+        its_hours, alerts = found[rule, host]
+        its_hours.append(hour)
+        alerts.append(number)
+    return found
 
 
 def alerts_in(tenant_id: int, hours: Iterable[tuple[int, int, int]]) -> dict[tuple[int, int, int], int]:

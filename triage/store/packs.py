@@ -17,7 +17,7 @@ from triage.engine.ledger_text import text_of
 from triage.store import sql
 
 MOST_BYTES = 2_000_000  # before compression: over 500 ledgers, which open in about a millisecond
-LEVEL = 6
+LEVEL = 7
 FEW, SMALL = 50, 16_000  # so few ledgers join the latest pack, if it is smaller than so many bytes
 Places = Iterable[tuple[int, int]]  # each an investigation or a judgement, and its pack
 

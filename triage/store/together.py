@@ -1,6 +1,7 @@
 """Answers a batch's questions of one kind in one query, which costs little more than one of them."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import filterfalse
 from typing import TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
@@ -18,7 +19,7 @@ class Together(dict[Key, Answer]):
         self._expected.update(keys)
 
     def __missing__(self, key: Key) -> Answer:
-        keys, self._expected = self._expected.difference(self) | {key}, set()
+        keys, self._expected = {key, *filterfalse(self.__contains__, self._expected)}, set()
         found = self._read(keys)
         self.update(dict.fromkeys(keys, self._absent))
         self.update(found)

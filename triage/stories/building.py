@@ -184,10 +184,14 @@ class StoryBuilder:
 
     def _revive(self, subject: Subject, step: Step) -> None:
         """Repetition launders nothing that is escalated: on its subject, or anywhere if it is hostile."""
-        if all(story.disposition != "escalate" for story in self._index.get(step.family, ())):
-            return
-        escalated = (story for story in self.queued_with(step) if story.disposition == "escalate")
-        if other := next((o for story in escalated for o in story.steps if repeats.launders(step, o)), None):
+        laundered = {
+            story: other
+            for story in self._index.get(step.family, ())
+            if story.disposition == "escalate" and not story.repeat
+            for other in reversed(story.steps)
+            if other.rule == step.rule and repeats.launders(step, other)
+        }
+        if other := laundered and next(filter(None, map(laundered.get, self.queued_with(step))), None):
             step.floor = "review"
             step.because = f"The same was escalated on {when(other.start)}, and nobody has cleared it."
             self._promote(subject, step)

@@ -11,11 +11,14 @@ from triage.engine.stories.step import Step
 from triage.engine.words import clip, count, listing
 
 
-@dataclass
+@dataclass(slots=True)
 class Measure:
     value: float = 0
     text: str = ""
     steps: Sequence[Step] = ()
+
+
+NOTHING = Measure()
 
 
 @dataclass
@@ -63,7 +66,8 @@ def _oddest(facts: Facts) -> Measure:
 
 
 def _other_odd(facts: Facts) -> Measure:
-    others = [step for step in facts.acts[1:] if step.odd]
+    if not (others := [step for step in facts.acts[1:] if step.odd]):
+        return NOTHING
     value = log2(1 + sum(step.odd for step in others) / policy.ODD_BITS)
     return Measure(
         value, f"{count(len(others), 'other uncommon thing')} came with it: {_quoted(others)}.", others
@@ -71,13 +75,16 @@ def _other_odd(facts: Facts) -> Measure:
 
 
 def _new(facts: Facts) -> Measure:
-    new = [step for step in facts.distinct if step.new and not step.young]
+    if not (new := [step for step in facts.distinct if step.new and not step.young]):
+        return NOTHING
     rules = len({step.rule for step in new})
     return Measure(log2(1 + rules), f"Not seen in this form on any host or account: {_quoted(new)}.", new)
 
 
 def _stranger(facts: Facts) -> Measure:
     step = max(facts.steps, key=lambda step: step.stranger)
+    if not step.stranger:
+        return NOTHING
     by = f", or from {clip(step.actor, 80)}" if step.actor and step.actor != step.name else ""
     text = f"{_quoted([step])} keeps to the same few hosts and accounts, and is new on {step.name}{by}."
     return Measure(step.stranger, text, [step])
@@ -90,17 +97,16 @@ def _origin(facts: Facts) -> Measure:
 
 def _signals(strength: int) -> Callable[[Facts], Measure]:
     def measure(facts: Facts) -> Measure:
-        found = sorted(
-            (
-                (rarity, name, step)
-                for step in facts.steps
-                for name, rarity in step.shown.items()
-                if step.signals[name] == strength
-            ),
-            key=lambda each: -each[0],
-        )
+        found = [
+            (rarity, name, step)
+            for step in facts.steps
+            for name, rarity in step.shown.items()
+            if step.signals[name] == strength
+        ]
+        if not found:
+            return NOTHING
         shown: dict[str, Step] = {}
-        for _, name, step in found:
+        for _, name, step in sorted(found, key=lambda each: -each[0]):
             shown.setdefault(name, step)
         # One command may show several techniques, and is still one command.
         by_step = {step.episode: step.shown[name] for name, step in reversed(shown.items())}
@@ -123,6 +129,8 @@ def _severity(facts: Facts) -> Measure:
 
 
 def _tactics(facts: Facts) -> Measure:
+    if len(facts.steps) == 1:
+        return NOTHING
     by_tactic = {step.tactic: step for step in sorted(facts.distinct, key=lambda s: s.rarity) if step.tactic}
     steps = sorted(by_tactic.values(), key=lambda step: step.start)
     value = sum(step.rarity for step in steps) - max((step.rarity for step in steps), default=0)
@@ -131,12 +139,16 @@ def _tactics(facts: Facts) -> Measure:
 
 
 def _sensors(facts: Facts) -> Measure:
+    if len(facts.steps) == 1:
+        return NOTHING
     by_sensor = {step.sensor: step for step in reversed(facts.distinct)}
     text = f"Independent sensors saw it: {listing(sorted(by_sensor), 5)}."
     return Measure(log2(len(by_sensor)), text, list(by_sensor.values()))
 
 
 def _moved(facts: Facts) -> Measure:
+    if len(facts.steps) == 1:
+        return NOTHING
     subjects = {step.subject: step.name for step in facts.steps}
     moves = [step for step in facts.steps if any(source in subjects for source in step.sources)]
     told = [f"{subjects[s]} to {step.name}" for step in moves for s in step.sources if s in subjects]
@@ -150,9 +162,10 @@ def _spray(facts: Facts) -> Measure:
 
 
 def _broke_in(facts: Facts) -> Measure:
-    steps = [step for step in facts.steps if step.broke_in]
+    if not (steps := [step for step in facts.steps if step.broke_in]):
+        return NOTHING
     who = listing(list(dict.fromkeys(step.name for step in steps)))
-    return Measure(bool(steps), f"A sign-in to {who} succeeded from where many had just failed.", steps)
+    return Measure(True, f"A sign-in to {who} succeeded from where many had just failed.", steps)
 
 
 def _echo(facts: Facts) -> Measure:

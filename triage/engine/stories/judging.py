@@ -25,6 +25,7 @@ ROLLOUT = (
 )
 RAISED = "A model that has passed its check debated the case, and found an attack."
 MOST_NAMED = 20
+ONE_ROUND = Limits(calls=0, rounds=1)
 
 
 @dataclass(slots=True)
@@ -79,7 +80,7 @@ def judge(story: Story, weights: Weights) -> Judged:
         ledger.append("context", "rollout", ROLLOUT, rollout=True)
     executor = Executor(PROBES, story.facts, ledger)
     for name, found in measures(story.facts).items():
-        if round(found.value, 3):  # a dozen lines of nothing would bury the rest
+        if found.value and round(found.value, 3):  # a dozen lines of nothing would bury the rest
             executor.run(name, annotate=lambda result, name=name: _worth(weights, name, result))  # type: ignore[misc]
     return _conclude(ledger, story)
 
@@ -96,8 +97,9 @@ def _conclude(ledger: Ledger, story: Story) -> Judged:
         ledger.append("context", "model", reading.sentence(heard), **heard)
     if story.raised_by:
         ledger.append("context", "debate", RAISED, floor="escalate", debate=story.raised_by)
-    debate(StoryDebaters(), ledger, lambda request: None, Limits(calls=0, rounds=1))
-    decision, score, p_attack = decide(ledger.entries)
+    debaters = StoryDebaters(ledger)
+    debate(debaters, ledger, lambda request: None, ONE_ROUND)
+    decision, score, p_attack = debaters.decided
     decision.record(ledger, score=score, p_attack=p_attack)
     return Judged(ledger, decision, p_attack)
 
@@ -119,9 +121,7 @@ def _thresholds(entries: Sequence[Entry]) -> Thresholds:
 
 def _weighed(entries: Sequence[Entry]) -> list[Entry]:
     """What added most first, and what took most away last."""
-    return sorted(
-        (entry for entry in entries if "added" in entry.as_probe), key=lambda entry: -entry.as_probe["added"]
-    )
+    return sorted([e for e in entries if "added" in e.as_probe], key=lambda entry: -entry.as_probe["added"])
 
 
 def _demands(entries: Sequence[Entry]) -> list[Entry]:
@@ -147,7 +147,7 @@ def decide(entries: Sequence[Entry]) -> tuple[Decision, float, float]:
     """The gate for stories, with the counted score and the chance of an attack. It reads only the ledger."""
     thresholds, weighed = _thresholds(entries), _weighed(entries)
     score, heard = _score(weighed), reading_in(entries)
-    added, moved = reading.added(heard.as_reading) if heard else 0, moved_in(entries)
+    added, moved = reading.added(heard.as_reading) if heard else 0, moved_in(entries) if heard else 0
     chance = thresholds.chance(score + added)
     demands = _demands(entries)
     young = [entry for entry in entries if entry.as_bound.get("young")]
@@ -206,9 +206,12 @@ class StoryDebaters:
 
     name = "counted"
 
+    def __init__(self, ledger: Ledger) -> None:
+        """It has all of its evidence, and no argument moves the gate."""
+        self.decided, self.weighed = decide(ledger.entries), _weighed(ledger.entries)
+
     def strategist(self, ledger: Ledger, must_commit: bool) -> Thesis:
-        decision, _, chance = decide(ledger.entries)
-        weighed = _weighed(ledger.entries)
+        (decision, _, chance), weighed = self.decided, self.weighed
         if decision.disposition == "dismiss":
             text, cites = _said([entry for entry in weighed[::-1] if entry.as_probe["added"] < 0][:2])
             return Thesis(
@@ -222,7 +225,7 @@ class StoryDebaters:
         return Thesis("attack", f"{opening} {text}".strip(), cites, round(chance, 4))
 
     def adversary(self, ledger: Ledger, thesis: Entry) -> Challenge:
-        weighed, strength = _weighed(ledger.entries), round(1 - thesis.as_thesis["confidence"], 4)
+        weighed, strength = self.weighed, round(1 - thesis.as_thesis["confidence"], 4)
         if thesis.as_thesis["stance"] == "benign":
             against = [entry for entry in weighed if entry.as_probe["added"] > 0]
         else:
@@ -241,7 +244,7 @@ class StoryDebaters:
         return Challenge("none", "Nothing in the estate's past explains it.", list(thesis.cites), strength)
 
     def judge(self, ledger: Ledger, thesis: Entry, challenge: Entry, last: bool) -> Verdict:
-        decision, score, _ = decide(ledger.entries)
+        decision, score, _ = self.decided
         thresholds, cites = _thresholds(ledger.entries), list(thesis.cites)
         if decision.rule == "step" and decision.disposition == "escalate":
             text = RAISED if decision.text == RAISED else "One of its steps is enough by itself."

@@ -1,5 +1,6 @@
 """Whether a step belongs to a story. A common thing links nothing, and a bystander is not a step."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from triage.engine import policy
@@ -52,6 +53,18 @@ def _shared(step: Step) -> list[int]:
 
 def scans(step: Step) -> bool:
     return step.network and (step.flood or (step.hostile and step.tactic == "reconnaissance"))
+
+
+def within_reach(step: Step, others: Iterable[Step]) -> list[Step]:
+    """Those that `reason` could link it to. It is a sieve, since a story that is days old has many."""
+    since, until = step.start - policy.AFTERMATH, step.end + policy.AFTERMATH
+    unshared = set(step.things).isdisjoint
+    return [
+        other
+        for other in others
+        if ((since <= other.end and other.start <= until) or step.spray or not unshared(other.things))
+        and other.episode != step.episode
+    ]
 
 
 def reason(step: Step, other: Step, disposition: str) -> Reason | None:

@@ -20,12 +20,13 @@ def same(step: Step, other: Step) -> bool:
 
 def launders(step: Step, escalated: Step) -> bool:
     """Whether it looks routine only since an escalated step came first. Intruders do routine things too."""
-    if escalated.young or escalated.end >= step.start or not step.repeats(escalated):
+    own = step.subject == escalated.subject and step.actor == escalated.actor
+    hostile = escalated.signals and escalated.signals.keys() <= step.signals.keys() and escalated.hostile
+    if not (own or hostile) or escalated.young or escalated.end >= step.start or not step.repeats(escalated):
         return False
-    if escalated.hostile and escalated.telling and escalated.signals.keys() <= step.signals.keys():
+    if hostile and escalated.telling:
         return True
     odd = escalated.new or (escalated.rarity >= policy.TELLING_RARITY and escalated.origin < policy.ODD_BITS)
-    own = (step.subject, step.actor) == (escalated.subject, escalated.actor)
     closely = step.behaviour.likeness(escalated.behaviour) >= policy.SAME_WORDS
     return odd and own and closely and (escalated.telling or step.seldom)
 

@@ -68,10 +68,10 @@ class Step:
     @property
     def hostile(self) -> bool:
         """It shows a strong signal that this estate does not see every day."""
-        return any(
-            self.signals[name] >= policy.STRONG and rarity >= policy.HOSTILE
-            for name, rarity in self.shown.items()
-        )
+        for name, rarity in self.shown.items():
+            if rarity >= policy.HOSTILE and self.signals[name] >= policy.STRONG:
+                return True
+        return False
 
     @property
     def family(self) -> int:

@@ -150,8 +150,7 @@ class Story:
     def reason_for(self, step: Step) -> Reason | None:
         if not step.weighs and (self.disposition == "dismiss" or step.floor):
             return None
-        nearest_first = sorted([other for other in self.steps if other.episode != step.episode], key=step.gap)
-        for other in nearest_first:
+        for other in sorted(links.within_reach(step, self.steps), key=step.gap):
             if found := links.reason(step, other, self.disposition):
                 return found
         return None

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
+import orjson
 from django.db import connection
 
 from aisoc.tenancy.models import Tenant
@@ -20,7 +21,8 @@ from triage.store import history
 log = logging.getLogger(__name__)
 
 MOST = 3  # more would only wait for the one that stores
-PAUSE = 0.05  # seconds
+PAUSE, PATIENCE = 0.05, 5  # seconds
+CLAIM = b"claim "
 
 
 @contextmanager
@@ -55,18 +57,29 @@ def helpers(tenant: Tenant, number: int | None = None) -> Iterator[sharing.Ready
 
 class _Inbox:
     def __init__(self, pipes: Sequence[Connection]) -> None:
-        self._pipes = pipes
+        self._claimed: dict[Connection, set[int]] = {pipe: set() for pipe in pipes}
         self._ready: dict[int, bytes] = {}
 
     def take(self, ids: Sequence[int]) -> dict[int, bytes]:
-        for pipe in self._pipes:
+        """It waits for those that a helper has begun on. Doing them too would waste that helper's time."""
+        for pipe, claimed in self._claimed.items():
             with suppress(EOFError, OSError):  # a helper that died leaves its work to this process
-                while pipe.poll():
-                    self._ready |= examinations.unpack(pipe.recv_bytes())
+                while pipe.poll(0 if claimed.isdisjoint(ids) else PATIENCE):
+                    self._receive(pipe.recv_bytes(), claimed)
+            if not claimed.isdisjoint(ids):
+                claimed.clear()
         found = {pk: self._ready.pop(pk) for pk in ids if pk in self._ready}
         for late in list(self._ready)[: -2 * sharing.FURTHEST]:
             del self._ready[late]
         return found
+
+    def _receive(self, message: bytes, claimed: set[int]) -> None:
+        if message.startswith(CLAIM):
+            claimed.clear()
+            claimed.update(orjson.loads(message[len(CLAIM) :]))
+        else:
+            self._ready |= (examined := examinations.unpack(message))
+            claimed -= examined.keys()
 
 
 def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Connection) -> None:
@@ -81,8 +94,10 @@ def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Conn
                 time.sleep(PAUSE)
                 continue
             examined.update(own)
+            pipe.send_bytes(CLAIM + orjson.dumps(own))
             for _, parcel in sharing.examine(tenant, own, noted):
                 pipe.send_bytes(parcel)
+            pipe.send_bytes(CLAIM + b"[]")  # some may have been judged meanwhile
     except (KeyboardInterrupt, BrokenPipeError):
         pass
     except Exception as error:
