@@ -244,7 +244,7 @@ ALIASES = {
     "triage.store.addresses:first_actors": "triage.compat.store:first_actors",
     "triage.store.hosts:UNKNOWN": "triage.compat.constants:UNKNOWN",
     "triage.store.hosts:Hosts.of": "triage.compat.store:hosts_of",
-    "triage.store.verdicts:write()": "triage.compat.store:write",
+    "triage.store.verdicts:write": "triage.compat.store:write",
     "triage.web.filters:Filters.as_seen(sight)": "snapshot",
     "triage.web.filters:CaseFilters.as_seen(sight)": "snapshot",
     "triage.web.filters:EpisodeFilters.as_seen(sight)": "snapshot",

@@ -27,6 +27,7 @@ def main() -> None:
         try:
             _run(sys.argv[1:])
         finally:
+            gc.freeze()  # or Python would walk all that the command has kept, on its way out
             sys.stdout.flush()  # here, where a closed pipe or a full disk can still be handled
     except BrokenPipeError:
         _stop(128 + signal.SIGPIPE)

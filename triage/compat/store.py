@@ -87,14 +87,15 @@ def write(
     tenant_id: int, knowledge_as_of: object, findings: Sequence[verdicts.Judged], held: Mapping[int, float]
 ) -> list[int]:
     """Also makes each investigation its episode's verdict."""
-    ids = verdicts.write(tenant_id, knowledge_as_of, findings)
+    written = verdicts.insert(tenant_id, knowledge_as_of, findings)
     standing = [
-        (pk, finding.decision.disposition, finding.p_attack, finding.decision.strong, episode)
-        for pk, (episode, _, _, finding) in zip(ids, findings, strict=True)
+        (*each, finding.decision.disposition, finding.p_attack, finding.decision.strong, episode)
+        for each, (episode, _, _, finding, _) in zip(written, findings, strict=True)
     ]
-    sql.update("triage_episode", "investigation_id, disposition, p_attack, strong", standing)
+    columns = "investigation_id, finished, due_at, due_because, disposition, p_attack, strong"
+    sql.update("triage_episode", columns, standing)
     verdicts.hold(held)
-    return ids
+    return [each.investigation for each in written]
 
 
 def new_subject(

@@ -28,7 +28,7 @@ from triage.models import Case, Episode
 from triage.models.rebuilds import Rebuild
 from triage.models.recordings import RecordingPart
 from triage.store import history, profiles, sql, verdicts
-from triage.store.verdicts import Judged, Standing
+from triage.store.verdicts import Judged, Standing, Written
 from triage.upgrade import rebuild
 
 __all__ = [
@@ -194,12 +194,11 @@ def _judge(
     if not batch:
         return
     found = investigator.batch(batch, to_store=True, ready=examined)
-    sql.lock_alerts(tenant.pk)
-    # One that was updated meanwhile stays due, as one that grew does: none of its alerts counts as read.
-    stale = verdicts.updated({s.id: profiles.updates(s.stored) for s in batch})
-    judged = [Judged(s.id, 0 if s.id in stale else s.alerts, s.as_of, finding) for s, finding in found.pairs]
-    ids = _write(tenant, now, judged)
-    publish(tenant, found.pairs, ids, found.builder, debate)
+    judged = [
+        Judged(s.id, s.alerts, s.as_of, finding, profiles.updates(s.stored)) for s, finding in found.pairs
+    ]
+    written = _write(tenant, now, judged)
+    publish(tenant, found.pairs, [each.investigation for each in written], found.builder, debate, written)
 
 
 def _set_aside(tenant: Tenant, pk: int, cause: str, now: datetime) -> None:
@@ -208,12 +207,12 @@ def _set_aside(tenant: Tenant, pk: int, cause: str, now: datetime) -> None:
         Episode.objects.select_related("rule", "host", "case").defer("profile").get(tenant=tenant, pk=pk)
     )
     finding = crashed(cause)
-    (investigation,) = _write(tenant, now, [Judged(pk, episode.alert_count, episode.end, finding)])
-    verdicts.stand([Standing(pk, investigation, finding)])
+    written = _write(tenant, now, [Judged(pk, episode.alert_count, episode.end, finding)])
+    verdicts.stand([Standing(pk, written[0].investigation, finding)], written)
     if not (episode.case and episode.case.status in Case.ACTIVE):
         membership.open_plainly(episode, finding.decision.text)
 
 
-def _write(tenant: Tenant, now: datetime, judged: list[Judged]) -> list[int]:
+def _write(tenant: Tenant, now: datetime, judged: list[Judged]) -> list[Written]:
     sql.lock_alerts(tenant.pk)
-    return verdicts.write(tenant.pk, connection.ops.adapt_datetimefield_value(now), judged)
+    return verdicts.insert(tenant.pk, connection.ops.adapt_datetimefield_value(now), judged)

@@ -20,7 +20,7 @@ from triage.investigation import digest
 from triage.models import Episode, Investigation
 from triage.readings import queue as reading_queue
 from triage.store import ledgers, sql, stories, verdicts
-from triage.store.verdicts import Standing
+from triage.store.verdicts import Standing, Written
 from triage.stories import gathering, placing, scales
 from triage.stories.building import StoryBuilder
 
@@ -31,15 +31,17 @@ def publish(
     investigations: Sequence[int],
     builder: StoryBuilder,
     debate: bool,
+    written: Sequence[Written] = (),
 ) -> None:
     """Makes stored investigations their episodes' verdicts, and does all that follows from that.
 
-    Call it in a transaction, under the tenant's lock.
+    Call it in a transaction, under the tenant's lock. `written` is for a batch's new ones.
     """
     as_of = max(subject.as_of for subject, _ in pairs)
     stories.save(tenant.pk, builder.to_store, builder.new)
     stories.record(tenant.pk, timezone.now(), as_of, builder.judged)
-    verdicts.stand([_standing(*pair, pk, builder) for pair, pk in zip(pairs, investigations, strict=True)])
+    standing = [_standing(*pair, pk, builder) for pair, pk in zip(pairs, investigations, strict=True)]
+    verdicts.stand(standing, written)
     held = verdicts.hold(
         {s.signature_id: s.start for s, f in reversed(pairs) if f.decision.strong and not _debated(f)}
     )
@@ -59,6 +61,8 @@ def publish(
 
 def _standing(subject: Subject, finding: Finding, investigation: int, builder: StoryBuilder) -> Standing:
     decision, story = finding.decision, builder.of.get(subject.id)
+    if decision.disposition == "dismiss" and not (story or subject.strong):
+        return Standing(subject.id, investigation, finding)
     # A model's word on direct evidence neither lifts the hold nor makes one.
     strong = subject.strong if subject.strong != decision.strong and _debated(finding) else decision.strong
     kept = decision.disposition != "dismiss" and decision.rule != "digest"

@@ -15,6 +15,16 @@ class Judged(NamedTuple):
     alerts: int  # how many it had when it was read
     as_of: float
     finding: Finding
+    updates: int | None = None  # how often a vendor had changed its alerts by then
+
+
+class Written(NamedTuple):
+    """A new investigation, and what its episode's row is to say of that."""
+
+    investigation: int
+    finished: int
+    due_at: float | None
+    due_because: str
 
 
 class Standing(NamedTuple):
@@ -29,13 +39,15 @@ class Standing(NamedTuple):
     heft: float = 0
 
 
-def write(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -> list[int]:
-    """Stores investigations with their ledgers, and returns their ids.
+def insert(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -> list[Written]:
+    """Stores investigations with their ledgers. Give what it returns to `stand`.
 
-    An episode that has grown since it was read stays due.
+    An episode that has grown or been updated since it was read stays due.
     """
     among, wanted = sql.among(judged.episode for judged in findings)
-    columns = "id, rule_id, alert_count, finished, due_at, due_because"
+    columns = (
+        f"id, rule_id, alert_count, {sql.whole_number('profile', 'updates')}, finished, due_at, due_because"
+    )
     statement = f"SELECT {columns} FROM triage_episode WHERE id {among}"
     stored = {row[0]: row[1:] for row in sql.rows(statement, wanted)}
     ids = sql.reserve_ids("triage_investigation", len(findings))
@@ -45,8 +57,8 @@ def write(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -
     )
     decisions = (judged.finding.decision for judged in findings)
     reasons = dictionaries.compress_texts(tenant_id, [(_topic(one.rule), one.text) for one in decisions])
-    investigations, episodes = [], []
-    for id_, reason, (episode, alerts, as_of, finding) in zip(ids, reasons, findings, strict=True):
+    investigations, written = [], []
+    for id_, reason, (episode, alerts, as_of, finding, updates) in zip(ids, reasons, findings, strict=True):
         decision = finding.decision
         notice = decision.text if decision.rule == "failure" else ""
         verdict = (decision.disposition, finding.p_attack)
@@ -54,16 +66,17 @@ def write(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -
         investigations.append(
             (id_, tenant_id, episode, as_of, knowledge_as_of, *verdict, *told, "done", "", 0, 0)
         )
-        _, alerts_now, finished, *due = stored[episode]
-        episodes.append((finished + 1, *((None, "") if alerts_now == alerts else due), episode))
+        _, alerts_now, updates_now, finished, due_at, because = stored[episode]
+        if alerts_now == alerts and updates in (None, updates_now or 0):
+            due_at, because = None, ""
+        written.append(Written(id_, finished + 1, due_at, because))
     sql.insert(
         "triage_investigation",
         "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, "
         "reason, gate_rule, notice, head, pack_id, status, model, tokens, attempts",
         investigations,
     )
-    sql.update("triage_episode", "finished, due_at, due_because", episodes)
-    return ids
+    return written
 
 
 @cache
@@ -72,23 +85,16 @@ def _topic(gate_rule: str) -> int:
     return -1 - crc32(gate_rule.encode())
 
 
-def updated(counts: Mapping[int, int]) -> set[int]:
-    """The episodes whose alerts a vendor has updated since their profiles gave these counts."""
-    among, wanted = sql.among(counts)
-    statement = f"SELECT id, {sql.whole_number('profile', 'updates')} FROM triage_episode WHERE id {among}"
-    return {pk for pk, now in sql.rows(statement, wanted) if (now or 0) != counts[pk]}
-
-
-def stand(verdicts: Sequence[Standing]) -> None:
+def stand(verdicts: Sequence[Standing], written: Sequence[Written] = ()) -> None:
+    """`written` has one for each verdict, if they are new. So each row is changed once."""
+    columns = "investigation_id, disposition, p_attack, strong, serious, story_id, heft"
+    counts = [each[1:] for each in written] or [()] * len(verdicts)
     sql.update(
         "triage_episode",
-        "investigation_id, disposition, p_attack, strong, serious, story_id, heft",
+        f"finished, due_at, due_because, {columns}" if written else columns,
         [
-            (
-                *(v.investigation, v.finding.decision.disposition, v.finding.p_attack),
-                *(v.strong, v.serious, v.story, v.heft, v.episode),
-            )
-            for v in verdicts
+            (*count, pk, finding.decision.disposition, finding.p_attack, *rest, episode)
+            for (episode, pk, finding, *rest), count in zip(verdicts, counts, strict=True)
         ],
     )
 

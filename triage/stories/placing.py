@@ -151,6 +151,8 @@ class Placer:
 
     def place(self, subject: Subject, finding: Finding) -> None:
         decision, story = finding.decision, self.builder.of.get(subject.id)
+        if decision.disposition == "dismiss" and not (subject.case_id or subject.id in self.moves):
+            return  # as most are
         self.judged[subject.id] = decision.disposition
         if subject.id in self.arranged:
             return

@@ -145,7 +145,7 @@ def test_a_few_late_alerts_wait_until_they_are_asked_for(tenant, monkeypatch):
     settled = settle(tenant, minor("Job ran", "files-01", -100))
     assert (settled.due, settled.left) == (0, 1) and "--settle" in settled.sentence()
     call_command("triage", settle=True, stdout=(out := io.StringIO()))
-    assert "25 episodes judged before" in out.getvalue()
+    assert "25 episodes, judged without" in out.getvalue()
 
 
 def test_an_alert_from_years_back_has_nothing_judged_again(tenant):
