@@ -1,5 +1,6 @@
 """Creates and upgrades the database on first use."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import iter_modules
 
@@ -47,6 +48,13 @@ def work_in_bulk() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA cache_size=-32000")
+
+
+def analyse(tables: Sequence[str]) -> None:
+    """After a bulk load. PostgreSQL would do it itself, but only a minute into the work that follows."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE {', '.join(tables)}")
 
 
 def create_schema() -> None:

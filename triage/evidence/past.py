@@ -20,6 +20,7 @@ from triage.store.history import FirstAlert, Hours
 from triage.store.together import Together
 
 MOST_PEERS = 5
+FEW_MENTIONS = 16
 
 
 class PeersPast(NamedTuple):
@@ -137,14 +138,12 @@ class Past:
 
     def is_rare(self, thing: str, at: float) -> bool:
         """Of a kind of entity and its value. What many subjects name, or one names day after day, is not."""
-        hosts, old = set(), set()
-        for host, start in self._first_mentions(thing.partition(" ")[2]):
-            if start <= at:
-                hosts.add(host)
-                if start < at - policy.SAME_THING:
-                    old.add((host, start // DAY))
-                if len(old) >= policy.RARE_THING or len(hosts) > policy.FEW_SUBJECTS:
-                    return False
+        for most in (FEW_MENTIONS, history.FIRST_MENTIONS):  # a few most often settle it
+            first = self._first_mentions(thing.partition(" ")[2], most=most)
+            if _is_common(first, at):
+                return False
+            if len(first) < most:
+                break
         return True
 
     def new_signatures(self, actor: str, since: float, until: float) -> list[sql.Row]:
@@ -163,6 +162,18 @@ class Past:
     def _first_alerts(self) -> tuple[list[float], list[FirstAlert]]:
         first_alerts = history.first_alerts(self.tenant_id, self.since - HOUR, self.until)
         return [first.time for first in first_alerts], first_alerts
+
+
+def _is_common(mentions: Sequence[sql.Row], at: float) -> bool:
+    hosts, old = set(), set()
+    for host, start in mentions:
+        if start <= at:
+            hosts.add(host)
+            if start < at - policy.SAME_THING:
+                old.add((host, start // DAY))
+            if len(old) >= policy.RARE_THING or len(hosts) > policy.FEW_SUBJECTS:
+                return True
+    return False
 
 
 def _from_address(naming: Mapping[str, list[NamingEpisode]], source: str) -> list[NamingEpisode]:

@@ -15,6 +15,19 @@ CLOCK_WAS_SET = 978_307_200  # 2001: a device that has lost the time begins at 1
 # So many subjects may be dated this far from the rest, and it takes this many others to outvote them.
 MOST_STRAYS, LEAP, SURE = 2, 7 * DAY, 20
 FIRST_SIGHTINGS = 100
+TABLES = [
+    f"triage_{name}"
+    for name in (
+        "episode",
+        "entity",
+        "storedmention",
+        "signature",
+        "sighting",
+        "activity",
+        "occurrence",
+        "behaviour",
+    )
+]
 Hours = tuple[list[int], list[int]]  # those that had alerts, and how many each had
 
 
@@ -236,12 +249,12 @@ def actor_signatures(tenant_id: int, actor: str, since: float, until: float) -> 
     return sql.rows(statement, tenant_id, actor, since, until, MOST_SIGNATURES)
 
 
-def first_mentions(tenant_id: int, value: str, until: float) -> list[sql.Row]:
+def first_mentions(tenant_id: int, value: str, until: float, most: int) -> list[sql.Row]:
     """The subject and start of the first episodes by then that name an entity."""
     statement = f"""SELECT e.host_id, e.start FROM triage_storedmention m CROSS JOIN triage_episode e
-        WHERE m.entity_id = {mentions.of()} AND e.id = m.episode_id AND e.start <= %s
-        ORDER BY m.episode_id LIMIT {FIRST_MENTIONS}"""
-    return sql.rows(statement, tenant_id, value, until)
+        WHERE m.entity_id = {mentions.of()} AND e.id = m.episode_id + 0 AND e.start <= %s
+        ORDER BY m.episode_id LIMIT %s"""
+    return sql.rows(statement, tenant_id, value, until, most)
 
 
 def born(tenant_id: int, host: int) -> float:

@@ -14,7 +14,10 @@ from triage.intake.events import ingest_events
 from triage.intake.ingest import Ingested, ingest
 from triage.management import files
 from triage.management.reading import add_reader_options, reader_options
+from triage.store import history
 from triage.store.preparing import prepared
+
+BULK = 10_000  # alerts
 
 
 class Command(commands.Command):
@@ -47,6 +50,8 @@ class Command(commands.Command):
         read = partial(formats.read_all, options=reader_options(options, tenant))
         with files.records(name, read, prepared) as alerts:
             result = ingest(tenant, alerts, name, placed)
+        if result.accepted >= BULK:
+            database.analyse(history.TABLES)
         files.report(name, result, "alert", self.stdout.write, self.stderr.write)
         return result
 
