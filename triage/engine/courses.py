@@ -36,6 +36,7 @@ class Investigated:
     gathered: int  # how many of its entries came before the debate
     own: Decision  # what the gate made of those
     outline: Ledger  # those entries without their words
+    probed_later: bool  # whether the debate asked for more
 
 
 @dataclass(slots=True)
@@ -52,7 +53,7 @@ class Course:
         own = _worded(learned.own, words)
         decision = own if end.decision is learned.own else _worded(end.decision, words)
         finding = Finding(ledger, decision, end.p_attack, end.hypothesis)
-        return Investigated(finding, learned.gathered, own, learned.outline)
+        return Investigated(finding, learned.gathered, own, learned.outline, learned.probed_later)
 
 
 @dataclass(slots=True)
@@ -133,13 +134,14 @@ class Courses:
         )
         controller.run()
         own, outline = gate.decide(ledger.entries), Ledger(ledger.entries)
+        before = len(asked)
         finding = conclude(controller, self.limits, own)
         text = ledger_text.text_of(ledger.entries[opened:])
         finding.ledger = outline
         course = Course(
             BLANK.sub(b"%b", text.replace(b"%", b"%%")),
             [int(of_facts or of_text) for of_facts, of_text in BLANK.findall(text)],
-            Investigated(finding, len(outline.entries), own, outline),
+            Investigated(finding, len(outline.entries), own, outline, len(asked) > before),
         )
         _keep(start, list(zip(asked, results, strict=True)), course)
         return course

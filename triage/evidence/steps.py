@@ -31,8 +31,9 @@ def quiet(subject: Subject) -> Step:
     """All that is needed to tell whether a story takes it in."""
     step, standing = outline(subject, False), subject.oddness.oddest
     step.behaviour, step.new = standing.behaviour, standing.new
-    step.seldom = subject.rare and standing.rule_days < policy.SELDOM and not subject.everyday
-    step.swollen = burst.hourly_size(subject) >= max(4, 2 * busy_hour(subject.past_hours))
+    step.seldom = standing.rule_days < policy.SELDOM and subject.rare and not subject.everyday
+    size = burst.hourly_size(subject)
+    step.swollen = size >= 4 and size >= 2 * busy_hour(subject.past_hours)
     return step
 
 

@@ -28,6 +28,7 @@ class Examination:
     gathered: int  # how many of that ledger's entries came before the debate
     own: Decision  # what the gate made of those
     around: str  # what was escalated around it
+    probed_later: bool  # whether the debate asked for more
     # For another process, as `basis` has them:
     basis: list[Any] = field(default_factory=list)
     addresses: list[str] = field(default_factory=list)
@@ -40,7 +41,7 @@ class Examination:
             _decision(self.own),
             finding.decision is not self.own and _decision(finding.decision),
             (finding.ledger.head, finding.p_attack, finding.hypothesis, self.gathered),
-            (self.around, self.basis, self.addresses, self.after),
+            (self.around, self.probed_later, self.basis, self.addresses, self.after),
         )
         return orjson.dumps(told, default=list) + b"\t" + text_of(finding.ledger)
 
@@ -72,5 +73,9 @@ def around(subject: Subject) -> str:
     """What the probes would find escalated around it."""
     if not subject.amid_escalations:
         return ""
-    here = list(subject.escalated(("host", subject.host_id)))
-    return f"{here} {nearby.flood_before(subject)} {actor.escalation_by(subject)}"
+    found = (
+        *subject.escalated(("host", subject.host_id)),
+        nearby.flood_before(subject),
+        actor.escalation_by(subject),
+    )
+    return " ".join([f"{one.episode}:{one.alerts}" if one else "-" for one in found])

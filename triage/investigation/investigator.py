@@ -161,14 +161,14 @@ class Investigator:
         around, found = examinations.around(subject), courses.follow(subject, opening, hints)
         _note_escalation(subject, found.own)
         step = steps.weighed(subject, found.outline, found.own)
-        return Examination(step, found.finding, found.gathered, found.own, around)
+        return Examination(step, found.finding, found.gathered, found.own, around, found.probed_later)
 
     def _conclude(
         self, subject: Subject, found: Examination, courses: Courses, builder: StoryBuilder
     ) -> Finding:
-        """The debate is held anew if it has a story to hear of, or the batch has since escalated more."""
+        """The debate is held anew if it has a story to hear of, or if its probes would now find more."""
         story = builder.of.get(subject.id) if found.step else None
-        stale = found.around != examinations.around(subject)
+        stale = found.probed_later and found.around != examinations.around(subject)
         if not (story or stale):
             return found.finding
         controller = courses.resume(subject, found.finding.ledger, found.gathered, stale)

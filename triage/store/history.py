@@ -6,6 +6,8 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
+import orjson
+
 from triage.engine.words import DAY, HOUR
 from triage.store import mentions, profiles, sql
 
@@ -128,15 +130,18 @@ def hours_of(
 ) -> dict[tuple[int, int], Hours]:
     """By rule and host."""
     given, parameters = sql.tuples(pairs, "rule", "host")
-    statement = f"""SELECT given.rule, given.host, hour, alerts FROM ({given}) AS given
-        CROSS JOIN triage_activity WHERE rule_id = given.rule AND host_id = given.host
-        AND hour BETWEEN %s AND %s AND tenant_id + 0 = %s"""
-    found: dict[tuple[int, int], Hours] = defaultdict(lambda: ([], []))
-    for rule, host, hour, number in sorted(sql.rows(statement, *parameters, first, last, tenant_id)):
-        its_hours, alerts = found[rule, host]
-        its_hours.append(hour)
-        alerts.append(number)
-    return found
+    statement = f"""SELECT given.rule, given.host, (SELECT {sql.lists("hour", "alerts")} FROM triage_activity
+        WHERE rule_id = given.rule AND host_id = given.host AND hour BETWEEN %s AND %s AND tenant_id + 0 = %s)
+        FROM ({given}) AS given"""
+    found = sql.rows(statement, first, last, tenant_id, *parameters)
+    return {(rule, host): _in_order(*orjson.loads(lists)) for rule, host, lists in found if lists}
+
+
+def _in_order(hours: list[int], alerts: list[int]) -> Hours:
+    """They most often are, but SQL does not promise it."""
+    if (ordered := sorted(hours)) == hours:
+        return hours, alerts
+    return ordered, [number for _, number in sorted(zip(hours, alerts, strict=True))]
 
 
 def alerts_in(tenant_id: int, hours: Iterable[tuple[int, int, int]]) -> dict[tuple[int, int, int], int]:

@@ -141,6 +141,12 @@ def in_use(tenant_id: int, models: Sequence[type[Table]]) -> list[type[Table]]:
     return list(compress(models, found))
 
 
+def lists(*columns: str) -> str:
+    """SQL for a JSON list of each column's whole numbers, or null. It is read far quicker than rows are."""
+    each = "string_agg({}::text, ',')" if connection.vendor == "postgresql" else "group_concat({})"
+    return "'[[' || " + " || '],[' || ".join(map(each.format, columns)) + " || ']]'"
+
+
 def whole_number(column: str, key: str) -> str:
     """SQL for the number under a key of a JSON column."""
     if connection.vendor == "postgresql":

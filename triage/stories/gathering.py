@@ -10,7 +10,7 @@ from triage.engine.stories import links
 from triage.engine.stories.step import Step
 from triage.engine.stories.story import Story
 from triage.evidence import steps
-from triage.evidence.subject import Subject, expect, subjects
+from triage.evidence.subject import Subject, subjects
 from triage.models import Episode
 from triage.store import loose, stories
 from triage.stories.building import StoryBuilder
@@ -38,16 +38,15 @@ def overtaken(
             for pk in _around(tenant, fresh, story.disposition == "escalate") - seen:
                 wanted.setdefault(pk, []).append(story)
     near = subjects(tenant.pk, wanted, as_of) if wanted else []
-    maybe = expect([s for s in near if _wanted(steps.outline(s, odd=True), wanted[s.id])])
-    taken = [s.id for s in maybe if _is_taken(s, wanted[s.id])]
+    taken = [s.id for s in near if _is_taken(s, wanted[s.id])]
     for ids, because in ((again, Cause.JUDGED_AGAIN), (taken, Cause.TAKEN_IN)):
         for at in range(0, len(ids), 500):
             yield Episode.objects.filter(pk__in=ids[at : at + 500], due_at=None), because, as_of
 
 
 def _is_taken(subject: Subject, wanting: Sequence[Story]) -> bool:
-    """Its history is read only if that decides, since it may be another day's, which takes long."""
-    return _wanted(steps.outline(subject, odd=False), wanting) or _wanted(steps.quiet(subject), wanting)
+    """Its history is read only if that could decide, since it may be another day's, which takes long."""
+    return _wanted(steps.outline(subject, odd=True), wanting) and _wanted(steps.quiet(subject), wanting)
 
 
 def _wanted(step: Step, wanting: Sequence[Story]) -> bool:

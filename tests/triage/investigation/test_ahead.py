@@ -2,23 +2,30 @@
 
 from datetime import UTC, datetime, timedelta
 from io import BytesIO
+from multiprocessing import Pipe
+from threading import Timer
 
 import pytest
 from django.db import transaction
 from django.utils import timezone
 
 from aisoc.tenancy.access import Caller
-from tests.helpers.laptops import shell
+from tests.helpers.intrusion import NOON, triage
+from tests.helpers.laptops import USERS, settle, shell, sign_in
 from tests.helpers.processes import wait_for
+from tests.helpers.teaching import BENIGN, rule_of
 from tests.helpers.verdicts import habit, judged, minor
 from triage import formats, sample
+from triage.casework.feedback import judge_episode
 from triage.debates import switches
+from triage.due import Cause, make_due
 from triage.evidence.subject import due_subjects
 from triage.intake.ingest import ingest
 from triage.investigation import examinations, investigate
 from triage.investigation.ahead import forked, sharing, shelf
 from triage.investigation.investigator import Investigator
 from triage.models import Episode, Investigation
+from triage.models.estate import Asset, ChangeWindow
 from triage.models.jobs import Examined
 from triage.operations.audit import audit
 from triage.store import history, ledgers
@@ -107,6 +114,10 @@ CHANGES = {
         tenant, [minor("Job ran", "a", 0.5, user=f"user-{n}") for n in range(310)], "test"
     ),
     "older alerts arrive": lambda tenant: ingest(tenant, [minor("Job ran", "b", -30)], "test"),
+    "its host is listed": lambda tenant: Asset.objects.create(
+        tenant=tenant, key="a", name="a", roles=["backup"]
+    ),
+    "a change is planned": lambda tenant: ChangeWindow.objects.create(tenant=tenant, start=0, end=2 * NOON),
     "its host is attacked just before": lambda tenant: ingest(tenant, [shell("a", -0.5)], "test"),
 }
 
@@ -125,6 +136,33 @@ def test_an_examination_is_made_again_when(tenant, probed, change):
     after = texts(tenant)
     assert texts(tenant, ready) == after
     assert after[episode] != before[episode]
+
+
+def test_a_live_feeds_other_alerts_void_no_examination(tenant, probed):
+    judged(tenant, *habit("Job ran", "a"))
+    ingest(tenant, [minor("Job ran", "a"), minor("Other", "c", 5)], "test")
+    ready = examined(tenant)
+    ingest(tenant, [minor("Other", "d", 6)], "test")
+    probed.clear()
+    texts(tenant, ready)
+    assert probed and Episode.objects.filter(host__name="a").latest("start").pk not in probed
+
+
+def test_an_examination_is_made_again_when_an_episode_from_its_address_is_cleared(tenant, operator):
+    settle(tenant)
+    spray = [sign_in(user, n / 10, False, src_ip="203.0.113.9") for n, user in enumerate(USERS[:5])]
+    triage(tenant, *spray[:4])
+    ingest(tenant, spray[4:], "test")
+    episode, ready = investigate.due(tenant).get().pk, examined(tenant)
+    assert "against 5 accounts" in str(texts(tenant, ready)[episode])
+
+    first = Episode.objects.filter(actor="203.0.113.9").earliest("start")
+    judge_episode(operator, first, BENIGN)
+    make_due(Episode.objects.filter(pk=first.pk), Cause.CLEARED)
+    investigate._attempt(tenant, [first.pk])
+    assert rule_of(first) == "cleared"
+    assert texts(tenant, ready)[episode] == texts(tenant)[episode]
+    assert "against 5 accounts" not in str(texts(tenant)[episode])
 
 
 def test_an_episode_that_fails_ahead_is_left_to_the_batch(tenant, monkeypatch):
@@ -157,3 +195,16 @@ def test_a_commands_helpers_share_the_backlog_by_subject(tenant, small, probed):
     investigate.investigate_all(tenant, ready=lambda ids: ready)
     assert len(probed) == 80
     assert audit(tenant).faults == []
+
+
+def test_the_command_waits_for_what_a_helper_has_claimed_but_not_for_one_that_died():
+    receiving, sending = Pipe(duplex=False)
+    inbox = forked._Inbox([receiving])
+    sending.send_bytes(forked.CLAIM + b"[1, 2, 3]")
+    late = Timer(0.1, sending.send_bytes, [examinations.pack({1: b"one", 2: b"two"})])
+    late.start()
+    assert inbox.take([1, 9]) == {1: b"one"}
+    assert inbox._claimed == {receiving: {3}}
+    late.join()
+    sending.close()
+    assert inbox.take([2, 3]) == {2: b"two"}

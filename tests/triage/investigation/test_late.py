@@ -46,16 +46,27 @@ def queue(tenant):
     return [(pk, disposition, cases.setdefault(case, len(cases))) for pk, disposition, case in found]
 
 
-def test_the_sample_newest_first_ends_as_in_one_load(tenant, other_tenant, tmp_path):
+@pytest.mark.parametrize("order", [(3, 2, 1, 0), (0, 1, 2, 3), (2, 0, 3, 1)], ids=str)
+def test_the_sample_in_parts_ends_as_in_one_load(tenant, other_tenant, tmp_path, order):
     lines = sample.generate(datetime(2026, 3, 11, 15, tzinfo=UTC)).splitlines(keepends=True)
     cuts = [len(lines) * n // 4 for n in range(5)]
     parts = [lines[start:end] for start, end in pairwise(cuts)]
-    for owner, part in [(other_tenant, lines), *((tenant, part) for part in reversed(parts))]:
+    for owner, part in [(other_tenant, lines), *((tenant, parts[at]) for at in order)]:
         (file := tmp_path / "part.jsonl").write_bytes(b"".join(part))
         call_command("triage", str(file), tenant=owner.name, stdout=(out := io.StringIO()))
     assert "will be judged again" in out.getvalue()
     assert queue(tenant) == queue(other_tenant)
     assert audit(tenant).faults == [] and not LateDay.objects.exists()
+
+
+def test_a_later_file_leaves_alone_a_history_that_is_long_or_worked_on(tenant, operator):
+    def later(day, alerts):
+        return settle(tenant, *(minor("Job ran", "files-01", 24 * day + n) for n in range(alerts))).due
+
+    triage(tenant, *habit("Job ran", "files-01"))
+    assert (later(1, 4), later(2, 6)) == (0, 28)
+    actions.comment(operator, Case.objects.get(), "Looking at this.")
+    assert later(3, 20) == 0
 
 
 def test_a_flood_that_the_history_explains_is_no_longer_held(tenant):

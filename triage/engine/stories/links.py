@@ -56,13 +56,26 @@ def scans(step: Step) -> bool:
 
 
 def within_reach(step: Step, others: Iterable[Step]) -> list[Step]:
-    """Those that `reason` could link it to. It is a sieve, since a story that is days old has many."""
-    since, until = step.start - policy.AFTERMATH, step.end + policy.AFTERMATH
+    """Those that `reason` could link it to. A long story has many more, and asking of each is slow."""
+    plain = not (step.weighs or step.seldom or step.grave)  # a process tree reaches furthest for it
+    reach = policy.SAME_PROCESS if plain else policy.AFTERMATH
+    since, until, account = step.start - reach, step.end + reach, step.account or 0
+    anywhere = step.network or step.sources
+    first, last = step.start - policy.SAME_MOMENT, step.start + policy.SAME_MOMENT
     unshared = set(step.things).isdisjoint
     return [
         other
         for other in others
-        if ((since <= other.end and other.start <= until) or step.spray or not unshared(other.things))
+        if (
+            (
+                (other.subject == step.subject or anywhere or other.sources or other.account == account)
+                and since <= other.end
+                and other.start <= until
+            )
+            or first <= other.start <= last
+            or (step.spray and other.spray)
+            or not unshared(other.things)
+        )
         and other.episode != step.episode
     ]
 

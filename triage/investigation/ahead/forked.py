@@ -79,7 +79,7 @@ class _Inbox:
             claimed.update(orjson.loads(message[len(CLAIM) :]))
         else:
             self._ready |= (examined := examinations.unpack(message))
-            claimed -= examined.keys()
+            claimed.difference_update(examined)
 
 
 def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Connection) -> None:
