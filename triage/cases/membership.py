@@ -39,11 +39,7 @@ def absorb(tenant: Tenant | int, into: int, other: int, reason: str) -> None:
     members = Membership.objects.filter(tenant=tenant, case=other, left_at=None).order_by("pk")
     reasons = dict(members.values_list("episode", "reason"))
     assign(tenant, into, reasons | dict.fromkeys(list(reasons)[:1], reason))
-    merged = Case.objects.get(tenant=tenant, pk=other)
-    merged.stories.update(case=into)
-    merged.actions.filter(kind="comment").update(case=into)
-    Case.objects.filter(tenant=tenant, pk=into, assignee=None).update(assignee=merged.assignee_id)
-    Case.objects.filter(tenant=tenant, pk=other).update(status=Case.Status.MERGED, merged_into=into)
+    cases.merge(tenant if isinstance(tenant, int) else tenant.pk, into, other)
 
 
 def move(episodes: Iterable[Episode], case: Case, reason: str) -> None:

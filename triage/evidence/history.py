@@ -5,7 +5,6 @@ from triage.engine.executor import Probe, Result
 from triage.engine.policy import VARIED_HOURS, Mark, Means
 from triage.engine.words import DAY, HOUR, clip, count, duration, when
 from triage.evidence.subject import Subject
-from triage.store import history
 
 OUTCOMES = ("regular", "rare", "constant", "new_actor", "new_shape", "new_here", "new", "no_history")
 
@@ -38,7 +37,7 @@ def _other_commands(subject: Subject) -> bool:
     """A broad rule goes on reporting a host's daily work after it has once reported an intruder."""
     if not subject.profile.commands or subject.profile.more_shapes:
         return False
-    escalated = history.escalated_shapes(subject.tenant_id, subject.signature_id)
+    escalated = subject.past.escalated_shapes[subject.signature_id]
     return bool(escalated) and escalated.isdisjoint(subject.profile.shapes)
 
 

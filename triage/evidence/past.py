@@ -62,6 +62,7 @@ class Past:
         )
         self.first_actors = Together[int, list[sql.Row]](partial(addresses.first_actors_on, tenant_id), [])
 
+        self.escalated_shapes = Together[int, set[str]](partial(history.escalated_shapes, tenant_id), set())
         self.first_alerts_on = Together[int, list[FirstAlert]](
             partial(history.first_alerts_on, tenant_id, since=since - HOUR, until=until), []
         )

@@ -232,6 +232,7 @@ def expect(probed: list[Subject]) -> list[Subject]:
     past, actors = probed[0].past, {s.actor for s in probed} - {""}
     past.hosts.update([s.host_id for s in probed])
     past.first_alerts_on.expect(past.hosts)
+    past.escalated_shapes.expect([s.signature_id for s in probed if s.held_since is not None])
     past.signatures.expect(actors)
     past.actors.expect(actors)
     past.activity.expect([(s.rule_id, s.host_id) for s in probed])

@@ -80,6 +80,19 @@ def move(tenant_id: int, moves: Sequence[tuple[int, int | None, str]]) -> None:
     )
 
 
+def merge(tenant_id: int, into: int, other: int) -> None:
+    """All of a merge but the episodes. In an outbreak a batch makes dozens."""
+    for statement in (
+        "UPDATE triage_story SET case_id = %s WHERE case_id = %s",
+        "UPDATE triage_caseaction SET case_id = %s WHERE case_id = %s AND kind = 'comment'",
+        "UPDATE triage_case SET status = 'merged', merged_into_id = %s WHERE id = %s",
+    ):
+        sql.each(f"{statement} AND tenant_id + 0 = %s", [(into, other, tenant_id)])
+    statement = """UPDATE triage_case SET assignee_id = (SELECT assignee_id FROM triage_case WHERE id = %s)
+        WHERE id = %s AND assignee_id IS NULL AND tenant_id + 0 = %s"""
+    sql.each(statement, [(other, into, tenant_id)])
+
+
 def heaviest_stories(tenant_id: int, cases: Collection[int]) -> Heaviest:
     among, ids = sql.among(cases)
     statement = f"""SELECT case_id, disposition, id, score, reason, p_attack, CAST(reading AS text),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
@@ -275,12 +276,21 @@ def hosts_of(tenant_id: int, account: int, before: float) -> int:
     return sql.rows(statement, account, before, tenant_id)[0][0]
 
 
-def escalated_shapes(tenant_id: int, signature: int) -> set[str]:
-    """What the signature's episodes ran when they were escalated on direct evidence."""
-    statement = """SELECT CAST(profile AS text) FROM triage_episode
-        WHERE signature_id = %s AND strong AND tenant_id + 0 = %s ORDER BY "end" DESC LIMIT 200"""
-    rows = sql.rows(statement, signature, tenant_id)
-    return {shape for (profile,) in rows for shape in profiles.read(profile).shapes}
+def escalated_shapes(tenant_id: int, signatures: Iterable[int]) -> dict[int, set[str]]:
+    """What each one's episodes ran when they were escalated on direct evidence."""
+    given, parameter = sql.numbers(signatures)
+    ids = """SELECT id FROM triage_episode WHERE signature_id = given.value AND strong AND tenant_id + 0 = %s
+        ORDER BY "end" DESC LIMIT 200"""
+    statement = (
+        f"SELECT signature_id, CAST(profile AS text) FROM {sql.for_each(given, 'triage_episode', ids)}"
+    )
+    found = sql.grouped(sql.rows(statement, parameter, tenant_id))
+    return {pk: {shape for (text,) in its for shape in _shapes(text)} for pk, its in found.items()}
+
+
+@lru_cache(2048)
+def _shapes(profile: str) -> tuple[str, ...]:
+    return tuple(profiles.read(profile).shapes)
 
 
 def routine_hosts(tenant_id: int, values: Iterable[str]) -> dict[str, int]:

@@ -24,6 +24,12 @@ def overtaken(
     seen = {subject.id for subject, finding in pairs if finding.decision.rule != "cleared"}
     again: list[int] = []
     wanted: dict[int, list[Story]] = {}
+    # The steps of a stored story that was as grave before have taken in what they want.
+    risen = {
+        into
+        for other, into in builder.merged.items()
+        if other.id > 0 and builder.changed[other] != into.disposition
+    }
     for story, before in builder.changed.items():
         if story.closed or story in builder.merged:
             continue
@@ -34,7 +40,8 @@ def overtaken(
                 pk for pk, disposition, _ in members if disposition != story.disposition and pk not in seen
             ]
         if (story.disposition != "dismiss" and not story.young) or story.disposition == "escalate":
-            fresh = [step for step in story.steps if (moved or step.episode in seen) and not step.rollout]
+            rose = story.disposition != before or story in risen
+            fresh = [step for step in story.steps if (rose or step.episode in seen) and not step.rollout]
             for pk in _around(tenant, fresh, story.disposition == "escalate") - seen:
                 wanted.setdefault(pk, []).append(story)
     near = subjects(tenant.pk, wanted, as_of) if wanted else []
