@@ -49,11 +49,10 @@ class StoryBuilder:
         quiet = {key for step in asking if not step.weighs for key in links.asks(step)}
         ids = store.near(self.tenant_id, keys, self.past.since, self.past.until)
         ids |= store.near(self.tenant_id, quiet - keys, self.past.since, self.past.until, kept=True)
-        families = {step.family for step in weighing}
-        ids |= store.queued(self.tenant_id, families)
-        ids |= store.queued(self.tenant_id, {step.family for step in asking} - families, escalated=True)
-        for story in store.load(self.tenant_id, ids | {s.story_id for s in subjects if s.story_id}):
-            self._remember(story)
+        self._families = {step.family for step in weighing}  # those whose queued stories are all read
+        ids |= store.queued(self.tenant_id, self._families)
+        ids |= store.queued(self.tenant_id, {step.family for step in asking} - self._families, escalated=True)
+        self._read(ids | {s.story_id for s in subjects if s.story_id})
         self.of = {s.id: self.stories[s.story_id] for s in subjects if s.story_id}
 
     def forget_verdicts(self) -> None:
@@ -94,7 +93,7 @@ class StoryBuilder:
             [own] if own else []
         )
         if joining:
-            story = min(joining, key=lambda each: (each.id < 0, abs(each.id)))
+            story = min(joining, key=_age)
             for other in joining:
                 if other is not story:
                     self._merge(story, other)
@@ -150,6 +149,10 @@ class StoryBuilder:
         """Judges the stories that changed. Those to be stored get their ids first."""
         self.to_store = [story for story in self.changed if story.steps or story.id > 0]
         if to_store:
+            # Each may repeat another.
+            self._read_queued(
+                {s.lead.family for s in self.to_store if s.steps and s.disposition != "dismiss"}
+            )
             unnumbered = [story for story in self.to_store if story.id < 0]
             for story, pk in zip(unnumbered, sql.reserve_ids("triage_story", len(unnumbered)), strict=True):
                 story.id = pk
@@ -200,10 +203,20 @@ class StoryBuilder:
         """A quiet step that comes to weigh may bear on lesser stories too, which were not read for it."""
         step.weighs = True
         steps.weigh_links(subject, step)
-        ids = store.near(self.tenant_id, links.asks(step), self.past.since, self.past.until)
-        ids |= store.queued(self.tenant_id, [step.family])
-        for story in store.load(self.tenant_id, ids - self.stories.keys()):
-            self._remember(story)
+        self._read(store.near(self.tenant_id, links.asks(step), self.past.since, self.past.until))
+        self._read_queued({step.family})
+
+    def _read_queued(self, families: set[int]) -> None:
+        unread = families - self._families
+        self._families |= unread
+        self._read(store.queued(self.tenant_id, unread))
+        for family in unread:
+            self._index[family] = dict.fromkeys(sorted(self._index[family], key=_age))
+
+    def _read(self, ids: set[int]) -> None:
+        if unread := ids - self.stories.keys():
+            for story in store.load(self.tenant_id, unread):
+                self._remember(story)
 
     def _near(self, step: Step) -> list[Story]:
         found: list[Story] = []
@@ -262,6 +275,11 @@ class StoryBuilder:
     def _scored(stories: Iterable[Story]) -> Iterable[tuple[int, tuple[float, float]]]:
         for story in stories:
             yield story.id, (story.start if story.ranked and not story.repeat else 0, story.score)
+
+
+def _age(story: Story) -> tuple[bool, int]:
+    """The oldest first."""
+    return story.id < 0, abs(story.id)
 
 
 def _began(earlier: Step, step: Step) -> bool:
