@@ -180,6 +180,7 @@ ALIASES = {
     "triage.evidence.subject:GRAVE_TACTICS": "triage.engine.policy:GRAVE_TACTICS",
     "triage.evidence.subject:Subject.signature_debut": "signature_first_seen",
     "triage.evidence.subject:Subject.rule_debut": "rule_first_seen",
+    "triage.evidence.subject:Subject.peer_hours": "@triage.compat.store:peer_hours",
     "triage.evidence.subject:Subject.__init__()": "triage.compat.store:new_subject",
     "triage.vendors.siem.cef:REFUSALS": "triage.compat.constants:REFUSALS",
     "triage.formats.source:MARKS": "triage.compat.constants:MARKS",

@@ -1,5 +1,6 @@
 """A case's membership, and the summary that is derived from it. Callers hold a transaction."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from triage.models import Case, Disposition, Episode, Membership
 from triage.store import assets, cases, sql, verdicts
 
 LARGE, LITTLE = 100, 0.25
+LONGEST_UNSUMMED = 20  # seconds, for which notifications and incidents wait to hear of its growth
 # Sent in the transaction that changed a case, with `case`.
 refreshed = Signal()
 refreshed_together = Signal()  # likewise, but once for all that changed together, with `cases`
@@ -105,13 +107,13 @@ def count_only(case: Case) -> bool:
 
     Summing a case up reads all of it, so doing that in every batch would cost the square of its size.
     """
-    summed = case.summed or case.episode_count
-    if summed < LARGE:
+    summed, since = case.summed or case.episode_count, case.unsummed_since or time.time()
+    if summed < LARGE or since <= time.time() - LONGEST_UNSUMMED:
         return False
     episodes = cases.size(case.pk)
     if abs(episodes - summed) > summed * LITTLE:
         return False
-    cases.save([(case, {"episode_count": episodes, "summed": summed})])
+    cases.save([(case, {"episode_count": episodes, "summed": summed, "unsummed_since": since})])
     return True
 
 
@@ -121,6 +123,7 @@ def _summary(
     summary: dict[str, Any] = {
         "episode_count": len(parts),
         "summed": None,
+        "unsummed_since": None,
         "alert_count": sum(part.alerts for part in parts),
     }
     if parts:

@@ -130,6 +130,11 @@ def new_subject(
     Subject.__init__(self, *what, *seen, *before, due_because, profile, as_of, past)
 
 
+def peer_hours(self: Subject) -> list[list[int]]:
+    since = self.start - policy.MEMORY
+    return [self.past.hourly(self.rule_id, peer, since, self.start) for peer in self.peers(0, self.earlier)]
+
+
 def same_deed(subject: Subject) -> int:
     """On how many other hosts, none of them under attack, each of its shapes was seen."""
     if not subject.profile.shapes or subject.profile.more_shapes:

@@ -34,7 +34,7 @@ class Oddness:
     @cached_property
     def standings(self) -> list[Standing]:
         history = self.estate.rule(self.rule)
-        behaviours = map(Behaviour._make, self.profile.behaviours or [NOTHING])
+        behaviours = list(map(Behaviour._make, self.profile.behaviours)) or [NOTHING]
         return [history.standing(each, self.subject, self.actor, self.start) for each in behaviours]
 
     @cached_property

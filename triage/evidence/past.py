@@ -24,7 +24,6 @@ FEW_MENTIONS = 16
 
 
 class PeersPast(NamedTuple):
-    hourly: list[list[int]]  # of each
     hours: int  # of all
     busy_hour: int  # of the busiest
 
@@ -132,9 +131,7 @@ class Past:
         if key not in self._of_peers:
             self.activity.expect([(rule, host) for host in hosts])
             hours = [self.hourly(rule, host, until - MEMORY, until) for host in hosts]
-            self._of_peers[key] = PeersPast(
-                hours, sum(map(len, hours)), max(map(busy_hour, hours), default=0)
-            )
+            self._of_peers[key] = PeersPast(sum(map(len, hours)), max(map(busy_hour, hours), default=0))
         return self._of_peers[key]
 
     def is_rare(self, thing: str, at: float) -> bool:

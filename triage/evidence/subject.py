@@ -82,10 +82,6 @@ class Subject:
         return self.past.of_peers(self.rule_id, self.peers(0, self.earlier), self.start)
 
     @property
-    def peer_hours(self) -> list[list[int]]:
-        return self.peers_past.hourly
-
-    @property
     def everyday(self) -> bool:
         """Common on this host, or minor, known here and common on its peers."""
         if not self.rare:

@@ -1,11 +1,13 @@
 """What an examination rests on, so that a batch can tell whether another process's still holds.
 
-It covers all that a verdict, a person or an alert of an earlier day could have changed, and the episode's own
-rule and subject in its hour. Today's other alerts count as if they had come a moment after the investigation.
+It covers all that a verdict, a person or an alert of an earlier day could have changed. Of the same day's
+alerts it covers those of its rule, subject and hour, and of the addresses that it followed. The rest count as
+if they had come a moment after the investigation, or a live feed would void every examination.
 """
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from math import inf
 from typing import Any
 from zlib import crc32
 
@@ -27,7 +29,7 @@ class Basis:
         """`rules` names all that workers may differ in. Make it before any of the history is read."""
         self.tenant = tenant
         self.rules = crc32(f"{rules} {estate.edition(tenant, as_of)}".encode())
-        self.last_investigation = history.last_investigation(tenant.pk)
+        self.latest = history.latest_ids(tenant.pk)
         self._alerts = history.alerts_in(tenant.pk, set(map(_hour, subjects)))
 
     def of(self, subject: Subject, opening: Ledger) -> list[Any]:
@@ -46,14 +48,23 @@ class Basis:
             *[entry.body for entry in opening.entries if entry.role not in context.FROM_ALERTS],
         ]
 
-    def unshaken(self, found: Mapping[int, Examination]) -> dict[int, Examination]:
-        """Those that followed no address whose episodes have been cleared or escalated since."""
-        following = {pk: one for pk, one in found.items() if one.addresses}
+    def unshaken(
+        self, found: Mapping[int, Examination], subjects: Sequence[Subject]
+    ) -> dict[int, Examination]:
+        """Less those that followed an address of which more has since been stored, cleared or escalated."""
+        following = [(s, found[s.id]) for s in subjects if s.id in found and found[s.id].addresses]
         if not following:
             return dict(found)
-        judged = addresses.judged_after(self.tenant.pk, min(one.after for one in following.values()))
+        investigation, episode = min(tuple(one.after) for _, one in following)
+        judged = addresses.judged_after(self.tenant.pk, investigation)
+        stored = addresses.stored_after(
+            self.tenant.pk, episode, {a for _, one in following for a in one.addresses}
+        )
         shaken = {
-            pk for pk, one in following.items() if any(judged.get(a, 0) > one.after for a in one.addresses)
+            subject.id
+            for subject, one in following
+            for address in one.addresses
+            if judged.get(address, 0) > one.after[0] or stored.get(address, inf) <= subject.as_of
         }
         return {pk: one for pk, one in found.items() if pk not in shaken}
 

@@ -1,6 +1,6 @@
 """An episode's examination: all that can be done for it without its story. It can pass between processes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any
@@ -32,7 +32,7 @@ class Examination:
     # For another process, as `basis` has them:
     basis: list[Any] = field(default_factory=list)
     addresses: list[str] = field(default_factory=list)
-    after: int = 0
+    after: Sequence[int] = (0, 0)
 
     def dumps(self) -> bytes:
         finding = self.finding
@@ -54,6 +54,14 @@ class Examination:
         own = _decided(*own)
         finding = Finding(Unopened(text, head), _decided(*last) if last else own, p_attack, hypothesis)
         return cls(step and Step(*step), finding, gathered, own, *rest)
+
+
+def opened(examined: Mapping[int, bytes]) -> dict[int, Examination]:
+    """None if any is in another release's form."""
+    try:
+        return {episode: Examination.loads(data) for episode, data in examined.items()}
+    except (ValueError, TypeError, LookupError):
+        return {}
 
 
 def _decided(disposition: str, rule: str, text: str, cites: list[str]) -> Decision:

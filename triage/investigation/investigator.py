@@ -81,9 +81,7 @@ class Investigator:
         courses, take = self._courses(), self._taking(subjects, ready or {})
         gathered = [_guarded(self._gather, s, courses, take) for s in subjects]
         stepped = [(s, g.step) for s, g in zip(subjects, gathered, strict=True) if not isinstance(g, Finding)]
-        builder = StoryBuilder(self.scales, subjects, [step for _, step in stepped if step])
-        if self.blind:
-            builder.forget_verdicts()
+        builder = StoryBuilder(self.scales, subjects, [step for _, step in stepped if step], self.blind)
         builder.add_batch(stepped)
         builder.finish(to_store)
         findings = [
@@ -103,7 +101,7 @@ class Investigator:
                 found.basis, found.addresses, found.after = (
                     rests_on,
                     subject.followed,
-                    basis.last_investigation,
+                    basis.latest,
                 )
                 yield found.dumps() if rests_on and not subject.profile.recurred else b""
             except DatabaseError:
@@ -121,13 +119,13 @@ class Investigator:
         return Basis(self.tenant, self.knowledge_as_of, rules, subjects)
 
     def _taking(self, subjects: Sequence[Subject], ready: Mapping[int, bytes]) -> Take:
-        given = {s.id: Examination.loads(ready[s.id]) for s in subjects if ready.get(s.id)}
+        given = examinations.opened({s.id: ready[s.id] for s in subjects if ready.get(s.id)})
         if not given:
             expect(list(subjects))
             return lambda subject: None
         basis = self._basis(subjects)
         given, knowledge = (
-            basis.unshaken(given),
+            basis.unshaken(given, subjects),
             context.knowledge(self.tenant, self.knowledge_as_of, self._sources),
         )
         expect([s for s in subjects if s.id not in given or s.young])

@@ -17,6 +17,7 @@ from triage.investigation import rewinding
 from triage.models import Episode, Feedback
 from triage.models.casework import CaseAction
 from triage.models.lateness import LateDay
+from triage.models.notifications import Announcement
 from triage.store import clock, history, sql
 
 # How many episodes may be judged again for each late one.
@@ -48,8 +49,8 @@ def settle_files(tenant: Tenant, however_few: bool = False) -> Settled:
 
 
 def _is_being_loaded(tenant: Tenant) -> bool:
-    """Nobody has worked on its cases yet, and the new episodes are a large part of its history."""
-    if sql.in_use(tenant.pk, [Feedback, CaseAction]):
+    """Nobody has worked on its cases or been told of one, and a large part of its history is new."""
+    if sql.in_use(tenant.pk, [Feedback, CaseAction, Announcement]):
         return False
     episodes = Episode.objects.filter(tenant=tenant)
     new = episodes.filter(due_at__isnull=False, disposition="").count()

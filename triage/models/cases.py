@@ -60,9 +60,9 @@ class Case(Owned):
     alert_count = models.IntegerField(default=0)
     hosts = models.JSONField(default=list)
     tactics = models.JSONField(default=list)
-    summed = models.IntegerField(
-        null=True
-    )  # if only its count is up to date, the episodes that the rest is of
+    # Set while only its count is up to date: the episodes that the rest is of, and since when.
+    summed = models.IntegerField(null=True)
+    unsummed_since = models.FloatField(null=True)
 
     class Meta:
         indexes = [

@@ -113,6 +113,15 @@ def judged_after(tenant_id: int, investigation: int) -> dict[str, int]:
     return dict(sql.rows(statement, investigation, tenant_id, clears))
 
 
+def stored_after(tenant_id: int, episode: int, wanted: Iterable[str]) -> dict[str, float]:
+    """When the first began of the later episodes that name each address."""
+    given, parameter = sql.texts(wanted)
+    statement = f"""SELECT value, (SELECT min((SELECT start FROM triage_episode WHERE id = episode_id))
+        FROM triage_storedmention WHERE entity_id = {mentions.of("given.value")} AND episode_id > %s)
+        FROM ({given}) AS given"""
+    return {value: start for value, start in sql.rows(statement, tenant_id, episode, parameter) if start}
+
+
 def first_actors_on(tenant_id: int, hosts: Iterable[int]) -> dict[int, list[sql.Row]]:
     """The first actors on each host that could be addresses, each with when it was first seen."""
     given, parameter = sql.numbers(hosts)

@@ -51,9 +51,10 @@ def size(case: int) -> int:
     return int(sql.rows("SELECT count(*) FROM triage_episode WHERE case_id = %s", case)[0][0])
 
 
-def unsummed(tenant_id: int) -> set[int]:
-    statement = "SELECT id FROM triage_case WHERE tenant_id = %s AND NOT (summed IS NULL)"
-    return {pk for (pk,) in sql.rows(statement, tenant_id)}
+def unsummed(tenant_id: int) -> dict[int, float]:
+    """Each with since when."""
+    statement = "SELECT id, unsummed_since FROM triage_case WHERE tenant_id = %s AND NOT (summed IS NULL)"
+    return dict(sql.rows(statement, tenant_id))
 
 
 def arranged(tenant_id: int, cases: Collection[int]) -> dict[int, int]:

@@ -154,8 +154,11 @@ def alerts_in(tenant_id: int, hours: Iterable[tuple[int, int, int]]) -> dict[tup
     return {row[:3]: row[3] for row in sql.rows(statement, *parameters, tenant_id)}
 
 
-def last_investigation(tenant_id: int) -> int:
-    return sql.rows("SELECT max(id) FROM triage_investigation WHERE tenant_id = %s", tenant_id)[0][0] or 0
+def latest_ids(tenant_id: int) -> sql.Row:
+    """Of the tenant's investigations, and of anyone's episodes."""
+    statement = """SELECT coalesce((SELECT max(id) FROM triage_investigation WHERE tenant_id = %s), 0),
+        coalesce((SELECT max(id) FROM triage_episode), 0)"""
+    return sql.rows(statement, tenant_id)[0]
 
 
 def first_seen(tenant_id: int, wanted: Iterable[tuple[int, int, int]]) -> dict[tuple[int, int, int], float]:

@@ -88,7 +88,7 @@ def _topic(gate_rule: str) -> int:
 def stand(verdicts: Sequence[Standing], written: Sequence[Written] = ()) -> None:
     """`written` has one for each verdict, if they are new. So each row is changed once."""
     columns = "investigation_id, disposition, p_attack, strong, serious, story_id, heft"
-    counts = [each[1:] for each in written] or [()] * len(verdicts)
+    counts: list[sql.Row] = [each[1:] for each in written] or [()] * len(verdicts)
     sql.update(
         "triage_episode",
         f"finished, due_at, due_because, {columns}" if written else columns,

@@ -28,8 +28,14 @@ MOST_COMPARED = 20  # stories under one key
 
 
 class StoryBuilder:
-    def __init__(self, scales: Scales, subjects: Sequence[Subject], asking: Sequence[Step]) -> None:
-        """Reads the stories that these subjects are in, and those that these steps could join."""
+    def __init__(
+        self, scales: Scales, subjects: Sequence[Subject], asking: Sequence[Step], blind: bool = False
+    ) -> None:
+        """Reads the stories that these subjects are in, and those that these steps could join.
+
+        A `blind` one, for a backtest, takes resolved stories as open. It must never be stored.
+        """
+        self._blind = blind
         self.scales, self.past, self.tenant_id = scales, subjects[0].past, subjects[0].tenant_id
         self.stories: dict[int, Story] = {}
         self.of: dict[int, Story] = {}  # by episode, of this batch
@@ -54,11 +60,6 @@ class StoryBuilder:
         ids |= store.queued(self.tenant_id, {step.family for step in asking} - self._families, escalated=True)
         self._read(ids | {s.story_id for s in subjects if s.story_id})
         self.of = {s.id: self.stories[s.story_id] for s in subjects if s.story_id}
-
-    def forget_verdicts(self) -> None:
-        """Makes resolved stories open again, for a backtest. Such a builder must never be stored."""
-        for story in self.stories.values():
-            story.closed = story.confirmed = story.after_attack = False
 
     def add_batch(self, pairs: Sequence[tuple[Subject, Step | None]]) -> None:
         """An episode with no step is none of a story's business: it was cleared, or is a posture finding."""
@@ -194,7 +195,9 @@ class StoryBuilder:
             for other in reversed(story.steps)
             if other.rule == step.rule and repeats.launders(step, other)
         }
-        if other := laundered and next(filter(None, map(laundered.get, self.queued_with(step))), None):
+        if laundered and (
+            other := next((laundered[s] for s in self.queued_with(step) if s in laundered), None)
+        ):
             step.floor = "review"
             step.because = f"The same was escalated on {when(other.start)}, and nobody has cleared it."
             self._promote(subject, step)
@@ -207,16 +210,18 @@ class StoryBuilder:
         self._read_queued({step.family})
 
     def _read_queued(self, families: set[int]) -> None:
-        unread = families - self._families
-        self._families |= unread
-        self._read(store.queued(self.tenant_id, unread))
-        for family in unread:
-            self._index[family] = dict.fromkeys(sorted(self._index[family], key=_age))
+        self._read(store.queued(self.tenant_id, families - self._families))
+        self._families |= families
 
     def _read(self, ids: set[int]) -> None:
-        if unread := ids - self.stories.keys():
-            for story in store.load(self.tenant_id, unread):
-                self._remember(story)
+        late, unread = bool(self._index), ids - self.stories.keys()
+        stories = store.load(self.tenant_id, unread) if unread else []
+        for story in stories:
+            if self._blind:
+                story.closed = story.confirmed = story.after_attack = False
+            self._remember(story)
+        for key in {key for story in stories for key in story.keys()} if late else ():  # noqa: SIM118
+            self._index[key] = dict.fromkeys(sorted(self._index[key], key=_age))
 
     def _near(self, step: Step) -> list[Story]:
         found: list[Story] = []

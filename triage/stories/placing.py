@@ -1,7 +1,9 @@
 """Gives each kept story its case, and each episode its place. Callers hold the tenant's lock."""
 
+import time
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
+from math import inf
 
 from django.db.models import F, QuerySet
 
@@ -187,8 +189,8 @@ class Placer:
         if self.moves:
             self.touched |= membership.assign_all(self.tenant.pk, self.moves)
         behind = history.due_between(self.tenant.pk, BEHIND, BEHIND + 1)
-        if not behind:
-            self.touched |= cases.unsummed(self.tenant.pk)
+        overdue = time.time() - membership.LONGEST_UNSUMMED if behind else inf
+        self.touched |= {pk for pk, since in cases.unsummed(self.tenant.pk).items() if since <= overdue}
         touched = list(self._cases(self.touched).order_by("pk")) if self.touched else []
         waiting = {c for c in touched if behind and self._is_as_grave(c) and membership.count_only(c)}
         membership.refresh_all([case for case in touched if case not in waiting])

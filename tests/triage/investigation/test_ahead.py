@@ -165,6 +165,22 @@ def test_an_examination_is_made_again_when_an_episode_from_its_address_is_cleare
     assert "against 5 accounts" not in str(texts(tenant)[episode])
 
 
+def test_an_examination_is_made_again_when_more_from_its_address_turns_up(tenant):
+    settle(tenant)
+    spray = [sign_in(user, n / 10, False, src_ip="203.0.113.9") for n, user in enumerate(USERS[:5])]
+    ingest(tenant, [spray[4], minor("Other", "c", 5)], "test")
+    episode, ready = investigate.due(tenant).earliest("start").pk, examined(tenant)
+    ingest(tenant, spray[:4], "a feed that lags")
+    assert "against 5 accounts" in str(texts(tenant, ready)[episode])
+
+
+def test_an_examination_in_another_releases_form_is_made_again(tenant):
+    ingest(tenant, [minor("Job ran", "a")], "test")
+    assert texts(
+        tenant, {Episode.objects.get().pk: b'["basis",null,{},7,"head",null,""]\tcontext {}'}
+    ) == texts(tenant)
+
+
 def test_an_episode_that_fails_ahead_is_left_to_the_batch(tenant, monkeypatch):
     ingest(tenant, [minor("Job ran", "a")], "test")
     monkeypatch.setattr(Investigator, "_probe", lambda *_: 1 / 0)

@@ -1,7 +1,10 @@
 """Behind a backlog a large case is summed up now and then, and ends as if that had been done each time."""
 
+import time
+
 import pytest
 from django.db import transaction
+from django.db.models import F
 
 from tests.helpers.laptops import shell
 from tests.helpers.verdicts import minor
@@ -53,3 +56,14 @@ def test_an_escalation_in_it_shows_at_once(tenant, first_day):
     assert {case.disposition for case in Case.objects.filter(episodes__disposition="escalate")} == {
         "escalate"
     }
+
+
+def test_it_waits_only_so_long(tenant, first_day):
+    while not Case.objects.filter(summed__isnull=False, episode_count__gt=100).exists():
+        investigate._attempt(tenant, history.first_due(tenant.pk, 5))
+    Case.objects.update(summed=F("episode_count"), unsummed_since=time.time() - membership.LONGEST_UNSUMMED)
+    investigate._attempt(tenant, history.first_due(tenant.pk, 5))
+    case = Case.objects.get()
+    assert (case.summed, len(case.hosts)) == (None, case.episode_count) and investigate.due(
+        tenant
+    ).count() > 10
