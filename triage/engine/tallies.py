@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate, chain
 from math import inf, log2
 from typing import NamedTuple
@@ -40,9 +41,15 @@ def by_behaviour(day: Iterable[Seen], once: bool = True) -> dict[Behaviour, Done
 def _done(seen: list[Seen], once: bool) -> Done:
     if len(seen) == 1:
         _, subject, actor, day, first = seen[0]
-        return Done(day, (subject,), (actor,) if actor else (), first)
+        return Done(day, _alone(subject), _alone(actor) if actor else (), first)
     _, subjects, actors, days, firsts = zip(*seen, strict=True)
     return Done(days[0], tuple(set(subjects)) if once else subjects, tuple(set(actors) - {0}), min(firsts))
+
+
+@lru_cache(1 << 14)
+def _alone(one: int) -> tuple[int]:
+    """Most behaviours are one subject's, and a month of them shares these."""
+    return (one,)
 
 
 def joined(same_day: Sequence[Done]) -> Done:

@@ -51,24 +51,36 @@ def ingest(
     result = Ingested()
     writer = Writer(tenant.pk)
     for batch in batches(tenant, records, source, result, feed):
-        with transaction.atomic():
-            sql.lock_alerts(tenant.pk)
-            episodes = stored_episodes(tenant.pk, batch)
-            updates = Updates(writer, batch, episodes)
-            fresh = updates.fresh
-            if fresh:
-                present = lateness.present_if_passed(tenant.pk, fresh)
-                with writing():
-                    episodes |= writer.write(fresh)
-                if present:
-                    lateness.note(tenant.pk, present, fresh, episodes)
-            result.updated += updates.apply(episodes)
-        result.accepted += len(fresh)
-        result.duplicates += len(batch) - len(fresh)
+        episodes = _store(writer, batch, result, writing)
         if placed:
             for identity, alert in batch:
                 placed(alert.record, episodes[identity])
+        batch.clear()  # or it would be held while the next is read
     return result
+
+
+@transaction.atomic
+def _store(
+    writer: Writer,
+    batch: list[Identified],
+    result: Ingested,
+    writing: Callable[[], AbstractContextManager[object]],
+) -> dict[int, int]:
+    """Returns each alert's episode, by identity."""
+    tenant_id = writer.tenant_id
+    sql.lock_alerts(tenant_id)
+    episodes = stored_episodes(tenant_id, batch)
+    updates = Updates(writer, batch, episodes)
+    if fresh := updates.fresh:
+        present = lateness.present_if_passed(tenant_id, fresh)
+        with writing():
+            episodes |= writer.write(fresh)
+        if present:
+            lateness.note(tenant_id, present, fresh, episodes)
+    result.updated += updates.apply(episodes)
+    result.accepted += len(fresh)
+    result.duplicates += len(batch) - len(fresh)
+    return episodes
 
 
 def numbered(fingerprint: int, earlier: int) -> int:

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from aisoc.errors import Refused
@@ -21,6 +20,7 @@ from triage.learning import records, statements
 from triage.learning.statements import Key, Remembered
 from triage.models import Episode, HostAlias, Investigation
 from triage.store import ledgers, sql
+from triage.store.ids import listed
 
 MOST_NEEDED = 10
 LONGEST = timedelta(days=366)
@@ -156,5 +156,4 @@ def uses(statement: Statement) -> QuerySet[Investigation]:
     )
     # Quotes within text are escaped, so only the entry's own field can match.
     given = ledgers.holding(statement.tenant_id, runs, "context", f',"statement":{statement.pk},')
-    among, ids = sql.numbers({pk for pk, _ in given})
-    return Investigation.objects.filter(tenant=statement.tenant_id, pk__in=RawSQL(among, [ids]))
+    return Investigation.objects.filter(tenant=statement.tenant_id, pk__in=listed({pk for pk, _ in given}))

@@ -16,7 +16,7 @@ from triage.store import blocks, edges, mentions, posture, prevalence, profiles,
 from triage.store.grouping import Run
 from triage.store.subjects import Subjects, Whom
 
-MOST_CACHED = 200_000
+MOST_CACHED = 50_000
 Identified = tuple[int, Alert]
 
 

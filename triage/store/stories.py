@@ -17,7 +17,7 @@ from triage.models.stories import CaseDebate, Judgement
 from triage.store import dictionaries, packs, sql
 
 MOST_FOUND, MOST_QUEUED = 20, 100  # for each key, the latest
-MOST_STEPS = 5000  # kept unpacked, and as many from before
+MOST_STEPS = 4000  # kept unpacked, and as many from before
 STEPS = 0  # their topic, where that of a profile is its rule
 COLUMNS = (
     'start, "end", steps, score, disposition, reason, p_attack, review_at, escalate_at, evidence, '

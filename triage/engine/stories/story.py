@@ -127,7 +127,7 @@ class Story:
 
     def keys(self) -> dict[int, float]:
         """What later steps find it by, each with when it was last current."""
-        steps = sorted(self.steps, key=_end)
+        steps = sorted(self.steps, key=_end) if len(self.steps) > 1 else self.steps
         found = {key: step.end for step in steps for key in links.offers(step)}
         if (
             self.disposition != "dismiss"

@@ -1,7 +1,8 @@
 """Time `aisoc triage` on offices' files against a floor, and weigh the database that it leaves.
 
-The floor is `json.loads` and `executemany` of the same lines into a bare SQLite table, the middle of three
-runs. The command runs as it would for a user, start-up included, in an empty home with no model.
+The floor is `json.loads` and `executemany` of the same lines into a bare SQLite table, the median of five
+runs before the command and five after, since a machine's speed drifts.
+The command runs as it would for a user, start-up included, in an empty home with no model.
 """
 
 import gzip
@@ -39,7 +40,7 @@ def _measured(path: Path, database_url: str | None) -> dict[str, Any]:
                 lines.open("wb") as plain,
             ):
                 shutil.copyfileobj(given, plain)
-            floor = median(speed.floor(lines, folder / f"floor-{n}.sqlite3") for n in range(3))
+            floors = _floors(lines)
         except OSError as error:
             raise WrongCall(f"{path}: {error.strerror or error}") from error
         except (ValueError, AttributeError) as error:
@@ -48,12 +49,21 @@ def _measured(path: Path, database_url: str | None) -> dict[str, Any]:
             alerts = sum(1 for _ in stream)
         before = _size(home, database_url)
         figures = speed.measure("triage", lines, home, database_url)
+        floor = median(floors + _floors(lines))
         return figures | {
             "alerts": alerts,
             "floor_seconds": round(floor, 2),
             "times_the_floor": round(figures["seconds"] / floor, 1),
             "bytes_an_alert": round((_size(home, database_url) - before) / alerts),
         }
+
+
+def _floors(lines: Path) -> list[float]:
+    found, bare = [], lines.with_name("floor.sqlite3")
+    for _ in range(5):
+        found.append(speed.floor(lines, bare))
+        bare.unlink()
+    return found
 
 
 def _size(home: Path, database_url: str | None) -> int:

@@ -1,6 +1,6 @@
 """How much sooner several Celery workers clear one tenant's backlog, and the share that stays with one.
 
-For each number of workers the file is stored in a new tenant, and judged. The serial share is the time of a
+For each number of workers the file is stored in a new schema, and judged. The serial share is the time of a
 process that finds everything examined ahead, over that of one that works alone.
 """
 
@@ -17,6 +17,7 @@ from typing import Any
 
 from django.db import connection
 
+from aisoc import database
 from aisoc.commands import WrongCall
 from aisoc.tenancy.models import Tenant
 from triage import formats
@@ -27,7 +28,7 @@ from triage.investigation import examinations
 from triage.investigation.ahead import sharing
 from triage.investigation.investigate import due, investigate_all
 from triage.models import Episode
-from triage.store import sql
+from triage.store import history, sql
 
 Verdicts = list[tuple[str, float | None, int]]
 
@@ -42,19 +43,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: dict[str, Any]) -> dict[str, Any]:
     if min(options["workers"]) < 1:
         raise WrongCall("--workers must be 1 or more")
-    with _backlog(options) as tenant:
+    with _backlog(options) as (tenant, _):
         began = time.perf_counter()
         investigate_all(tenant)
         alone, verdicts = time.perf_counter() - began, _verdicts(tenant)
     figures: dict[str, Any] = {"episodes": len(verdicts), "seconds_alone": round(alone, 1)}
-    with _backlog(options) as tenant:
+    with _backlog(options) as (tenant, _):
         share = round(_seconds_when_helped(tenant) / alone, 2)
         figures["examined_ahead"] = {"serial_share": share, "verdicts_that_differ": _differ(tenant, verdicts)}
     # Workers take the newest episodes out of turn, unlike a command, so they are compared with each other.
     first: Verdicts = []
     for workers in options["workers"]:
-        with _backlog(options) as tenant:
-            rate = round(_episodes_a_second(tenant, workers, options))
+        with _backlog(options) as (tenant, url):
+            rate = round(_episodes_a_second(tenant, workers, url, options["redis_url"]))
             first = first or _verdicts(tenant)
             figures[str(workers)] = {
                 "episodes_a_second": rate,
@@ -64,16 +65,22 @@ def run(options: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _backlog(options: dict[str, Any]) -> Iterator[Tenant]:
-    with scratch_tenant(options["database_url"]) as tenant:
+def _backlog(options: dict[str, Any]) -> Iterator[tuple[Tenant, str]]:
+    """With its database's URL. Each run has a schema, since earlier runs' rows would change the plans."""
+    schema, given = f"bench_{time.time_ns()}", options["database_url"]
+    url = f"{given}{'&' if '?' in given else '?'}options=-csearch_path%3D{schema}"
+    with scratch_tenant(given):
+        sql.each(f"CREATE SCHEMA {schema}", [()])
+    with scratch_tenant(url) as tenant:
         with options["file"].open("rb") as stream:
             ingest(tenant, formats.read_all(stream), "bench")
-        sql.each("ANALYZE", [()])  # or the first run would be planned otherwise than the rest
-        yield tenant
+        database.analyse(history.TABLES)
+        yield tenant, url
+        sql.each(f"DROP SCHEMA {schema} CASCADE", [()])
 
 
 def _verdicts(tenant: Tenant) -> Verdicts:
-    """Cases are numbered as they turn up, since each tenant's ids begin elsewhere."""
+    """Cases are numbered as they turn up, since two runs may number them otherwise."""
     rows = Episode.objects.filter(tenant=tenant).order_by("pk").values_list("disposition", "p_attack", "case")
     cases: dict[int | None, int] = {None: 0}
     return [(disposition, p, cases.setdefault(case, len(cases))) for disposition, p, case in rows]
@@ -112,12 +119,10 @@ def _examine(tenant: Tenant, ids: list[int]) -> list[sharing.Parcel]:
     return list(sharing.examine(tenant, ids))
 
 
-def _episodes_a_second(tenant: Tenant, workers: int, options: dict[str, Any]) -> float:
+def _episodes_a_second(tenant: Tenant, workers: int, database_url: str, redis_url: str) -> float:
     """From the end of the first batch, so that starting up is left out."""
     with tempfile.TemporaryDirectory(prefix="aisoc-workers-") as home:
-        environment = speed.environment(Path(home), options["database_url"]) | {
-            "REDIS_URL": options["redis_url"]
-        }
+        environment = speed.environment(Path(home), database_url) | {"REDIS_URL": redis_url}
         command = [*speed.COMMAND, "worker", "--only", "triage", "beat", "--concurrency", str(workers)]
         total = due(tenant).count()
         with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as worker:

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import orjson
 from django.db.models import Count, Sum
 
-from aisoc import commands, database
+from aisoc import commands, database, memory
 from aisoc.tenancy.models import Tenant
 from triage.engine.words import count
 from triage.intake.outcomes import Placement
@@ -21,6 +21,7 @@ from triage.models import Case, Episode
 from triage.readings import queue as reading_queue
 
 SHOWN_CASES = 10
+LARGE = 50_000  # alerts
 
 
 class Command(ingest.Command):
@@ -45,6 +46,8 @@ class Command(ingest.Command):
             self.ingest(tenant, name, options, placement.add if lines else None)
             for name, placement in zip(options["files"], placements, strict=True)
         ]
+        if sum(result.accepted for result in results) >= LARGE:
+            memory.release("triage.store", "triage.fields", "triage.vendors", "triage.engine")
         upgrading.finish(tenant)
         verdicts.finish(tenant)
         if said := late.settle_files(tenant, options["settle"]).sentence():
