@@ -26,7 +26,7 @@ class Policy:
     choose: Callable[[list[str]], str] | None = None  # replaces the ranking, for comparisons
 
 
-@lru_cache(2000)
+@lru_cache(300)
 def _plans(
     tables: Tables, policy: Policy, hints: tuple[str, ...], probes: tuple[str, ...]
 ) -> dict[object, Any]:
