@@ -7,7 +7,7 @@ from math import log2
 from typing import NamedTuple
 
 from triage.engine import policy
-from triage.engine.behaviour import Behaviour, origin
+from triage.engine.behaviour import Behaviour, origin, source_of
 from triage.engine.tallies import Done
 
 
@@ -45,6 +45,11 @@ class OriginHistory:
 
     def is_common(self, facet: str, value: str) -> bool:
         return len(self._of(facet, value)) >= policy.COMMON_ORIGIN
+
+    def is_gateway(self, address: str) -> bool:
+        """An office's or a VPN's, behind which somebody mistypes a password every day."""
+        key = origin("address", source_of(address))
+        return any(len(set(day[key].subjects)) >= policy.GATEWAY for day in self._days if key in day)
 
     def is_own(self, account: int, facet: str, value: str) -> bool:
         """A value that many accounts share, such as "unmanaged", is nobody's."""

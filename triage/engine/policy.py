@@ -135,6 +135,7 @@ SPRAY_ACCOUNTS = 5
 SPRAY_WITHIN = 3 * DAY
 SLIPS = 5  # fewer failures than this before a success are typing mistakes
 CROWD = 25  # public addresses in a day, which show that a host is exposed
+GATEWAY = 20  # accounts that got in from one address in a day, which show that it is shared
 ANSWERS_DAILY = 2  # earlier days on which a host answered the same kind of request
 ADDRESS_MEMORY = 7 * DAY
 FOLLOWS_WITHIN = DAY  # of failed attempts from the internet

@@ -119,6 +119,38 @@ def test_staff_may_sign_in_and_mistype_from_outside(tenant, exposed):
     assert not Episode.objects.filter(disposition="escalate").exists()
 
 
+def staff_signed_in(tenant, people, worked=True):
+    send(
+        tenant, *(sign_in(n - 2 * 86400, source(1), f"user{n}", worked, host="db-01") for n in range(people))
+    )
+
+
+def follows_attempts(tenant, **where):
+    return any("This follows" in entry.text for entry in entries(episode(tenant, **where), "exposure"))
+
+
+@pytest.mark.parametrize(
+    ("people", "worked", "follows"), [(20, True, False), (19, True, True), (30, False, True)]
+)
+@pytest.mark.parametrize("host", ["web-01", "db-01"])
+def test_one_slip_behind_an_offices_address_does_not_escalate_colleagues(
+    tenant, exposed, people, worked, follows, host
+):
+    staff_signed_in(tenant, people, worked)
+    send(tenant, sign_in(0, source(1), "deploy"), sign_in(60, source(1), "newcomer", worked=True, host=host))
+    assert follows_attempts(tenant, actor="newcomer") is follows
+
+
+@pytest.mark.parametrize(("host", "follows"), [("web-01", True), ("db-01", False)])
+def test_guessing_from_behind_an_offices_address_still_escalates_where_it_gets_in(
+    tenant, exposed, host, follows
+):
+    staff_signed_in(tenant, 20)
+    guesses = [sign_in(n, source(1), "deploy") for n in range(5)]
+    send(tenant, *guesses, sign_in(60, source(1), "deploy", worked=True, host=host))
+    assert follows_attempts(tenant, actor="deploy") is follows
+
+
 def test_marking_a_host_exposed_afterwards_empties_its_case(tenant):
     send(tenant, request(0, source(1)), request(9, source(2)))
     assert [(case.episode_count, case.digest_day) for case in open_cases(tenant)] == [(2, None)]

@@ -1,6 +1,7 @@
 """On an exposed host, failed attempts from the internet go to the digest. What gets further escalates."""
 
 import re
+from functools import cache
 from typing import Final
 
 from triage.engine import attempts, payloads
@@ -31,6 +32,7 @@ class Internet:
         self.inventory = inventory
         self._naming, self._acting = past.naming, past.acting
         self._tried: dict[str, list[NamingEpisode]] = {}
+        self._is_gateway = cache(lambda source, day: past.estate(day).origins.is_gateway(source))
 
     def advise(self, subject: Subject, ledger: Ledger) -> None:
         profile = subject.profile
@@ -152,6 +154,9 @@ class Internet:
         # Addresses are shared and reused, so one that scanned a host says little about an account's mail.
         if later.profile.sensor != attempt.profile.sensor and later.host_id == _account(later):
             return False
+        shared = self._is_gateway(source, int(attempt.start // DAY))
+        if shared and later.host_id != attempt.host_id:
+            return False
         if later.actor in ("", source) or later.profile.signals:
             return True
         known = self._naming[source]
@@ -160,6 +165,8 @@ class Internet:
             for o in known
             if o.actor == source and later.start - FOLLOWS_WITHIN <= o.end and o.start <= later.end
         ]
+        if shared:
+            return sum(other.alerts for other in recent if other.host_id == later.host_id) >= SLIPS
         began = min((other.start for other in recent), default=attempt.start)
         since = later.start - ADDRESS_MEMORY
         regular = any(
