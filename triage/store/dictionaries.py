@@ -156,7 +156,7 @@ def _make(tenant_id: int, period: int, topic: int, samples: list[bytes]) -> tupl
         statement = """INSERT INTO triage_dictionary (tenant_id, key, period, topic, samples, data)
             VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (key) DO NOTHING RETURNING id"""
         if sql.rows(statement, tenant_id, key, period, topic, len(samples), data):
-            _unpacker(digest)  # it is about to be needed
+            _dictionary(digest)  # it is about to be needed
             return key, data
 
 
@@ -165,7 +165,12 @@ def _opened(data: bytes) -> zstandard.ZstdCompressionDict:
 
 
 @lru_cache(512)
-def _unpacker(key: bytes) -> tuple[Lock, zstandard.ZstdDecompressor]:
+def _dictionary(key: bytes) -> zstandard.ZstdCompressionDict:
     for (data,) in sql.rows("SELECT data FROM triage_dictionary WHERE key = %s", int.from_bytes(key)):
-        return Lock(), zstandard.ZstdDecompressor(_opened(data))
+        return _opened(data)
     raise DictionaryLost(f"Dictionary {int.from_bytes(key)} was removed from the database. Restore a backup.")
+
+
+@lru_cache(32)  # each takes 100 KB, and is made again in microseconds
+def _unpacker(key: bytes) -> tuple[Lock, zstandard.ZstdDecompressor]:
+    return Lock(), zstandard.ZstdDecompressor(_dictionary(key))

@@ -5,6 +5,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from aisoc import memory
 from tests.helpers.intrusion import intrusion, routine
 from triage.engine.profile import Profile
 from triage.models import Episode, Investigation
@@ -65,7 +66,7 @@ def test_a_dictionary_is_one_tenants_and_is_replaced_when_there_is_more_to_learn
 def test_a_lost_dictionary_is_named(tenant):
     (text,) = profiles.stored(tenant.pk, [(1, profile("lost"))])
     Dictionary.objects.all().delete()
-    dictionaries._unpacker.cache_clear()
+    memory.release("triage.store.dictionaries")
     with pytest.raises(dictionaries.DictionaryLost, match="Restore a backup"):
         profiles.read(text)
 
@@ -103,6 +104,6 @@ def test_old_dictionaries_go_and_what_needs_them_stays_whole(tenant, other_tenan
     dictionaries.retire(tenant.pk, timezone.now() - timedelta(seconds=5))
     assert Dictionary.objects.count() == 2 * made > 0
     dictionaries.retire(tenant.pk, timezone.now() + timedelta(15))
-    dictionaries._unpacker.cache_clear()
+    memory.release("triage.store.dictionaries")
     assert list(Dictionary.objects.values_list("tenant", flat=True)) == [other_tenant.pk] * made
     assert values() == before
