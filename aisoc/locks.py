@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -44,10 +43,3 @@ def machine_lock(name: str, wait: bool) -> Iterator[bool]:
         else:
             held = True
         yield held
-
-
-def make_way(held: float) -> None:
-    """After a transaction of so many seconds, if another is to follow."""
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        # Other writers poll for the lock: less often the longer they have waited, and at last every 0.1 s.
-        time.sleep(min(0.11, 0.01 + held / 2))

@@ -1,9 +1,11 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 from aisoc.planner import set_statistics
+from aisoc.writers import announce_waits
 
 
 class TriageConfig(AppConfig):
@@ -16,6 +18,7 @@ class TriageConfig(AppConfig):
         from triage.incidents import events
 
         post_migrate.connect(set_statistics, sender=self)
+        connection_created.connect(announce_waits)
         membership.refreshed_together.connect(_announce)
         resolving.decided.connect(_follow)
         resolving.recorded.connect(_follow_rows)

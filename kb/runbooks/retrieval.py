@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 
 from django.conf import settings
@@ -96,6 +97,17 @@ def refused(tenant: Tenant, version: Version | None = None) -> list[Passage]:
     chunks = Chunk.objects.filter(tenant=tenant, version__retired_at=None, version__kind__in=TRIAGE_KINDS)
     chunks = chunks.filter(version=version) if version else chunks
     return [passage for passage in passages(chunks.order_by("pk")) if passage.instruction]
+
+
+def can_have_refused(tenant: Tenant) -> bool:
+    """Whether triage would refuse any chunk of any version, a retired one too."""
+    return _any_instructs(tenant.pk, edition(tenant, timezone.now()))
+
+
+@lru_cache(64)
+def _any_instructs(tenant_id: int, _: tuple[object, ...]) -> bool:
+    chunks = Chunk.objects.filter(tenant=tenant_id, version__kind__in=TRIAGE_KINDS)
+    return any(passage.instruction for passage in passages(chunks))
 
 
 def chunks_by_id(tenant: Tenant, ids: Iterable[int]) -> dict[int, Passage]:

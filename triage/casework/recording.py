@@ -18,8 +18,9 @@ from django.utils import timezone
 
 from aisoc import outage
 from aisoc.errors import Refused
-from aisoc.locks import lock, make_way
+from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
+from aisoc.writers import make_way
 from triage.cases import membership
 from triage.casework import consequences, resolving, rows
 from triage.casework.consequences import Task

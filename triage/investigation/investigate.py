@@ -13,8 +13,9 @@ from django.utils import timezone
 
 from aisoc import outage
 from aisoc.errors import AisocError
-from aisoc.locks import lock, make_way
+from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
+from aisoc.writers import make_way
 from triage.cases import membership
 from triage.due import make_due, wake
 from triage.engine.tables import Tables

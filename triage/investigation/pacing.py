@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from aisoc.locks import make_way
+from aisoc.writers import make_way
 
 SECONDS = 0.4
 FEWEST, AT_FIRST = 100, 200  # below the first, what a batch costs whatever its size would outweigh the rest

@@ -9,6 +9,7 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily
 
 from aisoc.tenancy.models import Tenant
+from kb.runbooks import retrieval
 from triage.connections import sources
 from triage.investigation import investigate, model_work
 from triage.models import Case, Disposition, Episode, Investigation, Job, RejectedRecord
@@ -84,6 +85,8 @@ def _of_connections(tenant: Tenant, whose: dict[str, str]) -> Iterator[GaugeMetr
 
 def _refusals(tenant: Tenant) -> int:
     """Of one day only, because the counts are in the ledgers. A debate's ledger repeats its parent's."""
+    if not retrieval.can_have_refused(tenant):  # so most tenants' ledgers stay shut
+        return 0
     since = timezone.now() - timedelta(days=1)
     recent = Investigation.objects.filter(tenant=tenant, parent=None, knowledge_as_of__gt=since)
     entries = ledgers.holding(tenant.pk, recent, "context", '"role":"runbooks"')

@@ -6,10 +6,12 @@ from django.core.management import call_command
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from kb.models.runbooks import Version
 from tests.end_to_end.alerts import ATTACK, RULE
 from triage import workers
 from triage.models.notifications import Destination
 from triage.models.sources import Source
+from triage.store import ledgers
 
 
 def figures(client):
@@ -75,3 +77,13 @@ def test_a_request_is_timed_and_logged_without_its_query(client_as, client, capl
     assert record.fields.items() >= {"status": 200, "tenant": "default", "caller": "analyst-default"}.items()
     assert "private" not in f"{record.fields} {record.getMessage()}"
     assert figures(client)[counter] == before + 2
+
+
+def test_ledgers_are_opened_only_where_a_chunk_can_have_been_refused(busy, tenant, api_as, monkeypatch):
+    workers.step("triage")
+    analyst, name = api_as("analyst"), ("aisoc_runbooks_refused_for_injection", "default")
+    Version.objects.filter(tenant=tenant).update(retired_at=timezone.now())
+    assert figures(analyst)[name] == 1
+    Version.objects.filter(tenant=tenant, title="Reverse shell").delete()
+    monkeypatch.delattr(ledgers, "holding")
+    assert figures(analyst)[name] == 0

@@ -34,7 +34,7 @@ class Facts:
         """The heaviest step of each behaviour, so that doing a thing again adds nothing."""
         found: dict[tuple[object, ...], Step] = {}
         for step in sorted(self.steps, key=lambda step: (-step.heft, step.episode)):
-            found.setdefault((step.rule, *step.behaviour[:-1]), step)
+            found.setdefault(step.kind, step)
         return list(found.values())
 
     @cached_property

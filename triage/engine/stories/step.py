@@ -63,6 +63,7 @@ class Step:
     swollen: bool = False  # well over its usual size
     grave: bool = False
     _heft: float | None = field(default=None, compare=False)
+    _kind: tuple[object, ...] | None = field(default=None, init=False, compare=False)
     offers: list[int] | None = field(default=None, init=False, compare=False)  # kept by `links.offers`
 
     @property
@@ -76,6 +77,13 @@ class Step:
     @property
     def family(self) -> int:
         return self.behaviour.family(self.rule)
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """Steps of one kind differ at most in their words."""
+        if self._kind is None:
+            self._kind = (self.rule, *self.behaviour[:-1])
+        return self._kind
 
     @property
     def heft(self) -> float:
@@ -94,8 +102,7 @@ class Step:
         return self.heft >= policy.TELLING or bool(self.spray or self.flood or self.new_rule)
 
     def repeats(self, other: "Step") -> bool:
-        alike = self.rule == other.rule and self.behaviour[:-1] == other.behaviour[:-1]
-        return alike and self.behaviour.likeness(other.behaviour) >= policy.ALIKE
+        return self.kind == other.kind and self.behaviour.likeness(other.behaviour) >= policy.ALIKE
 
     def gap(self, other: "Step") -> float:
         if self.start > other.end:
@@ -115,6 +122,6 @@ class Step:
         return cls(**given)
 
 
-_STORED = Step.__slots__[:-2]
+_STORED = Step.__slots__[:-3]
 _values = attrgetter(*_STORED)
 _REQUIRED = ("name", "title", "start", "end")

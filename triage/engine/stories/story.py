@@ -142,10 +142,9 @@ class Story:
         self.steps = [step for step in self.steps if step.episode not in episodes] + list(steps)
         while len(self.steps) > policy.MOST_STEPS:
             # The latest stays, since the next step links to it.
-            twins = Counter((step.rule, *step.behaviour[:-1]) for step in self.steps)
-            self.steps.remove(
-                min(self.steps[:-1], key=lambda s: (twins[s.rule, *s.behaviour[:-1]] == 1, s.heft, s.end))
-            )
+            twins = Counter([step.kind for step in self.steps])
+            worth = [(twins[step.kind] == 1, step.heft, step.end) for step in self.steps[:-1]]
+            del self.steps[worth.index(min(worth))]
 
     def reason_for(self, step: Step) -> Reason | None:
         if not step.weighs and (self.disposition == "dismiss" or step.floor):
