@@ -26,7 +26,7 @@ IN_DIGEST = Reason(Why.IN_DIGEST)
 REPEATS = Reason(Why.REPEATS)
 OUTGREW = Reason(Why.OUTGREW)
 LINKED = Reason(Why.LINKED)
-BEHIND = 500  # due episodes
+BEHIND = 50  # due episodes
 MAY_PART = (Cause.REREAD, Cause.LATE)
 
 
