@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import orjson
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 
 from aisoc import commands, database, memory
 from aisoc.tenancy.models import Tenant
@@ -87,19 +87,18 @@ class Command(ingest.Command):
                 self.stderr.write(notice)
 
     def _summarise(self, tenant: Tenant) -> None:
-        groups = (
-            Episode.objects.filter(tenant=tenant)
-            .values_list("disposition")
-            .annotate(Count("pk"), Sum("alert_count"))
+        # Not grouped, for which SQLite would sort every episode in memory.
+        totals = Episode.objects.filter(tenant=tenant).aggregate(
+            alerts=Sum("alert_count", default=0),
+            episodes=Count("pk"),
+            **{name: Count("pk", filter=Q(disposition=name)) for name in ("escalate", "review", "dismiss")},
         )
-        episodes = {disposition: number for disposition, number, _ in groups}
         queue = Case.objects.filter(tenant=tenant, status__in=Case.ACTIVE).order_by("-urgency", "pk")
         waiting = queue.count()
         self.stdout.write(
-            f"{count(sum(alerts for _, _, alerts in groups), 'alert')} "
-            f"in {count(sum(episodes.values()), 'episode')}: "
-            f"{episodes.get('escalate', 0):,} escalated, {episodes.get('review', 0):,} to review, "
-            f"{episodes.get('dismiss', 0):,} dismissed. {count(waiting, 'open case')}."
+            f"{count(totals['alerts'], 'alert')} in {count(totals['episodes'], 'episode')}: "
+            f"{totals['escalate']:,} escalated, {totals['review']:,} to review, "
+            f"{totals['dismiss']:,} dismissed. {count(waiting, 'open case')}."
         )
         for case in queue[:SHOWN_CASES]:
             self.stdout.write(f"  case {case.pk:<4} {case.disposition:<8}  {commands.printable(case.title)}")
