@@ -2,64 +2,47 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
 from django.db import connection
-from django.db.models import F, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from aisoc.errors import Refused
 from aisoc.tenancy.access import Caller
 from aisoc.tenancy.services import log_change
-from kb.memory import CODES
 from triage.cases import membership
-from triage.casework import consequences, moves, recording, resolving, rows, verdicts
+from triage.casework import consequences, recording, resolving, rows, verdicts
+from triage.casework.opinions import MISFITS, MOST_NOTE, Opinion, check_reason, draft_of, reasoned
 from triage.casework.recording import Kind
 from triage.casework.rows import Shown
-from triage.casework.verdicts import CONFLICT, UNDECIDED, Coming
+from triage.casework.verdicts import CONFLICT, Coming
+from triage.casework.withdrawal import retract, retract_prior
 from triage.engine.reasons import Reason, Why
 from triage.engine.words import count, listing
-from triage.learning import kept, memory, review
+from triage.learning import kept
 from triage.learning.precedents import Precedents
 from triage.models import Case, Disposition, Episode, Feedback, Membership
 from triage.models.recordings import Recording
 from triage.store.ids import listed
 
-__all__ = ["Opinion", "Recorded", "Shown", "judge_case", "judge_episode", "judge_episodes", "retract"]
+__all__ = [
+    "MISFITS",
+    "MOST_NOTE",
+    "Opinion",
+    "Recorded",
+    "Shown",
+    "check_reason",
+    "judge_case",
+    "judge_episode",
+    "judge_episodes",
+    "retract",
+    "retract_prior",
+]
 
 Verdict = Feedback.Verdict
-MOST_NOTE = 4000
-_HARMLESS = [reason for reason, code in CODES.items() if code.side == "benign"]
-# The reasons that contradict each verdict. A scanner or a tester may be who tried and failed.
-MISFITS: dict[str, list[str]] = {
-    "attack": _HARMLESS,
-    "failed_attempt": [reason for reason in _HARMLESS if reason not in ("known_scanner", "approved_pentest")],
-    "benign": ["confirmed_attack"],
-}
-
-
-def check_reason(verdict: str, reason: str) -> None:
-    if reason in MISFITS.get(verdict, ()):
-        raise Refused(
-            f"The verdict {verdict.replace('_', ' ')} cannot have the reason {reason.replace('_', ' ')}. "
-            "Change one of them."
-        )
-
-
-@dataclass(frozen=True)
-class Opinion:
-    verdict: str
-    reason: str = ""
-    note: str = ""
-    about: str | None = (
-        None  # `scope:value` of the statement to remember; None for the likeliest, "" for none
-    )
-
-    def __post_init__(self) -> None:
-        if self.verdict == Verdict.BENIGN and self.reason == Feedback.Reason.CONFIRMED_ATTACK:
-            raise Refused("A benign verdict cannot have the reason confirmed_attack.")
 
 
 @dataclass
@@ -328,69 +311,12 @@ def _conclude(
     return False
 
 
-def retract(caller: Caller, rows: QuerySet[Feedback], at_once: int | None = None) -> int:
-    """Withdraws feedback: one's own, or anyone's for a lead. What it closed comes back to the queue.
-
-    Of more than `at_once` rows, a worker does what follows.
-    """
-    rows = rows.filter(tenant=caller.tenant, retired_at=None)
-    concerned = Episode.objects.filter(tenant=caller.tenant, pk__in=rows.values("episode"))
-    with recording.locked(caller.tenant, concerned):
-        if not caller.is_lead and rows.exclude(author=caller.name).exists():
-            raise Refused("Only a lead may withdraw another analyst's verdict.")
-        found = sorted(rows.values_list("pk", "episode", "episode__case"))
-        if not found:
-            return 0
-        ids = [pk for pk, _, _ in found]
-        withdrawn = Feedback.objects.filter(tenant=caller.tenant, pk__in=listed(ids))
-        cases = _retire(caller, withdrawn, {episode: case for _, episode, case in found})
-        if at_once is None or len(ids) <= at_once:
-            for case in cases:
-                resolving.after_withdrawal(case)
-            consequences.of_retraction(caller.tenant, list(withdrawn.select_related("episode")))
-        else:
-            first, later = cases[: recording.FEW], cases[recording.FEW :]
-            for case in first:
-                resolving.reconsider(case)
-            rest = Recording(tenant=caller.tenant, author=caller.name, known_at=timezone.now())
-            recording.add(rest, Kind.REFRESH, [case.pk for case in first])
-            recording.add(rest, Kind.RECONSIDER, [case.pk for case in later])
-            recording.add(rest, Kind.PLAN, ids)
-        log_change(caller, "feedback.retract", f"episode {found[0][1]}", rows=len(ids))
-        return len(ids)
-
-
-def _retire(caller: Caller, withdrawn: QuerySet[Feedback], homes: Mapping[int, int | None]) -> list[Case]:
-    """Returns the cases whose verdicts may change. `homes` gives each episode's case."""
-    episodes = Episode.objects.filter(tenant=caller.tenant, pk__in=listed(homes))
-    before = verdicts.of_episodes(caller.tenant, episodes.filter(case__status__in=Case.ACTIVE))
-    held_up = {homes[pk] or 0 for pk, said in before.items() if said in UNDECIDED}
-    withdrawn.update(retired_at=timezone.now())
-    current = Q(investigation=F("episode__investigation")) | Q(
-        investigation=None, episode__investigation=None
-    )
-    alarmed = withdrawn.filter(current, on_case=False).exclude(verdict=Verdict.BENIGN)
-    if doubted := list(episodes.filter(pk__in=alarmed.values("episode"))):
-        after = verdicts.of_episodes(caller.tenant, doubted)
-        for episode in doubted:
-            if after.get(episode.pk) in (None, Verdict.BENIGN):
-                moves.drop_case_of(episode)
-    cases = Case.objects.filter(tenant=caller.tenant, pk__in=episodes.values("case")).order_by("pk")
-    return list(cases.filter(Q(status=Case.Status.RESOLVED) | Q(pk__in=listed(held_up))))
-
-
-def retract_prior(caller: Caller, row: Feedback, at_once: int | None = None) -> int:
-    """Withdraws every verdict behind the prior that this row makes."""
-    recording.write_rows(caller.tenant)
-    return retract(caller, review.verdicts_of(caller.tenant, row), at_once)
-
-
 def _given(
     caller: Caller, opinion: Opinion, dispositions: set[str], lead: Episode | None, at: datetime | None
 ) -> Recording:
     """What every row will say. It is stored only if parts are added to it."""
-    opinion = _reasoned(opinion, dispositions)
-    draft = _draft(lead, opinion) if lead else None
+    opinion = reasoned(opinion, dispositions)
+    draft = draft_of(lead, opinion) if lead else None
     return Recording(
         tenant=caller.tenant,
         verdict=opinion.verdict,
@@ -402,28 +328,3 @@ def _given(
         known_at=at or timezone.now(),
         draft=asdict(draft) if draft else {},
     )
-
-
-def _reasoned(opinion: Opinion, dispositions: set[str]) -> Opinion:
-    """Disagreement takes a reason code. For a missed attack there is only one."""
-    if opinion.reason in MISFITS.get(opinion.verdict, ()):
-        # People are asked again, by `check_reason`. A program's attack must not be lost over its reason.
-        opinion = replace(opinion, reason="")
-    if opinion.reason:
-        return opinion
-    if opinion.verdict == Verdict.BENIGN and Disposition.ESCALATE in dispositions:
-        raise Refused("Overruling an escalation takes a reason code.")
-    if opinion.verdict == Verdict.ATTACK and dispositions == {Disposition.DISMISS}:
-        return replace(opinion, reason=Feedback.Reason.CONFIRMED_ATTACK.value)
-    return opinion
-
-
-def _draft(episode: Episode, opinion: Opinion) -> memory.Draft | None:
-    code = CODES.get(opinion.reason)
-    if opinion.about == "" or code is None or code.side not in ("", opinion.verdict):
-        return None
-    offered = memory.drafts(episode, opinion.reason)
-    chosen = next((draft for draft in offered if opinion.about in (None, draft.about)), None)
-    if opinion.about and chosen is None:
-        raise Refused("That statement does not fit this reason and episode. Choose what to remember again.")
-    return chosen
