@@ -83,15 +83,22 @@ class Courses:
 
     def follow(self, subject: Any, opening: Ledger, hints: Sequence[str]) -> Investigated:
         """Runs the subject's probes. The opening begins with the episode's own entry."""
+        course, words = self.trace(subject, opening, hints, {})
+        return course.filled(opening, words)
+
+    def trace(
+        self, subject: Any, opening: Ledger, hints: Sequence[str], early: Mapping[str, Result]
+    ) -> tuple[Course, list[Any]]:
+        """As `follow`, up to filling the words in. `early` has what some probes have found already."""
         ask = Executor(self.probes, subject, opening).attempt
         start = (self._rules, tuple(hints), _outline(opening.entries))
         words: list[Any] = [entry.text for entry in opening.entries]
         results, way = [], _known.ways.get(start)
         while isinstance(way, Fork):
-            results.append(result := ask(way.probe))
+            results.append(result := early.get(way.probe) or ask(way.probe))
             words += result.text, result.facts
             way = way.after.get(_found(result))
-        return (way or self._learn(start, words, results, ask)).filled(opening, words)
+        return way or self._learn(start, words, results, ask), words
 
     def resume(self, subject: Any, earlier: Ledger, gathered: int, stale: bool) -> Controller:
         """From before that ledger's debate. Unless they are `stale`, what its probes found there stands."""

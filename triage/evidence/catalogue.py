@@ -37,6 +37,7 @@ PROBES: dict[str, Probe] = {
         lookup.PATTERNS,
     )
 }
+ALWAYS = ("payload", "history", "burst", "spread")  # no dismissal of a deed goes without them
 
 # Each gives a tenant's own probes from its id. They reach other machines when they are run, so a
 # counted batch, which is one transaction, never has them.
@@ -50,7 +51,7 @@ def required(subject: Subject) -> list[str]:
     """The probes without which the gate will not dismiss this episode."""
     if subject.profile.posture:
         return ["payload"]
-    names = ["payload", "history", "burst", "spread"]
+    names = list(ALWAYS)
     if subject.amid_escalations:
         names.append("nearby")
     if actor.escalation_by(subject) or any(guessing.of(subject)[1:]):

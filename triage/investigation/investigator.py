@@ -15,7 +15,6 @@ from django.db import DatabaseError
 
 from aisoc import version
 from aisoc.tenancy.models import Tenant
-from triage.due import worded
 from triage.engine import gate
 from triage.engine.courses import Courses
 from triage.engine.debate import Limits
@@ -23,19 +22,18 @@ from triage.engine.investigation import Finding, conclude
 from triage.engine.ledger import Ledger
 from triage.engine.tables import Tables
 from triage.engine.words import clip
-from triage.evidence import catalogue, steps
+from triage.evidence import catalogue
 from triage.evidence.subject import Adviser, Subject, expect
 from triage.investigation import context, examinations, tables
 from triage.investigation.basis import Basis
 from triage.investigation.examinations import Examination
-from triage.store.history import Escalated
+from triage.investigation.examiner import Examiner, Take
 from triage.stories import ledger_line, scales
 from triage.stories.building import StoryBuilder
 from triage.stories.scales import Scales
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-Take = Callable[[Subject], Examination | None]  # gives another process's, if it still holds
 _release = cache(version)
 
 
@@ -78,8 +76,9 @@ class Investigator:
 
         `ready` has what other processes have examined of them.
         """
-        courses, take = self._courses(), self._taking(subjects, ready or {})
-        gathered = [_guarded(self._gather, s, courses, take) for s in subjects]
+        courses = self._courses()
+        examined = Examiner(self.advisers, courses).examine(subjects, self._takes(subjects, ready or {}))
+        gathered = [work.found or _crashed_on(work.subject, work.fault) for work in examined]
         stepped = [(s, g.step) for s, g in zip(subjects, gathered, strict=True) if not isinstance(g, Finding)]
         builder = StoryBuilder(self.scales, subjects, [step for _, step in stepped if step], self.blind)
         builder.add_batch(stepped)
@@ -92,22 +91,14 @@ class Investigator:
 
     def examine(self, subjects: Sequence[Subject]) -> Iterator[bytes]:
         """Each one's examination, for another process's batch. It is empty if that must see for itself."""
-        courses, basis = self._courses(), self._basis(subjects)
-        for subject in expect(list(subjects)):
-            try:
-                opening = self._open(subject)
-                rests_on = basis.of(subject, opening)
-                found = self._probe(subject, opening, courses)
-                found.basis, found.addresses, found.after = (
-                    rests_on,
-                    subject.followed,
-                    basis.latest,
-                )
-                yield found.dumps() if rests_on and not subject.profile.recurred else b""
-            except DatabaseError:
-                raise
-            except Exception:  # the batch's own process will meet the same fault, and report it
-                log.debug("an episode could not be examined ahead", exc_info=True)
+        basis = self._basis(subjects)
+        for work in Examiner(self.advisers, self._courses(), basis.of).examine(expect(list(subjects)), {}):
+            if work.fault:  # the batch's own process will meet the same, and report it
+                log.debug("an episode could not be examined ahead", exc_info=work.fault)
+            if (found := work.found) and found.basis and not work.subject.profile.recurred:
+                found.addresses, found.after = work.subject.followed, basis.latest
+                yield found.dumps()
+            else:
                 yield b""
 
     def _courses(self) -> Courses:
@@ -118,48 +109,16 @@ class Investigator:
         rules = f"{_release()} {self.tables.hash} {self.budget} {self.limits.calls} {self.limits.rounds}"
         return Basis(self.tenant, self.knowledge_as_of, rules, subjects)
 
-    def _taking(self, subjects: Sequence[Subject], ready: Mapping[int, bytes]) -> Take:
+    def _takes(self, subjects: Sequence[Subject], ready: Mapping[int, bytes]) -> dict[int, Take]:
         given = examinations.opened({s.id: ready[s.id] for s in subjects if ready.get(s.id)})
         if not given:
             expect(list(subjects))
-            return lambda subject: None
+            return {}
         basis = self._basis(subjects)
-        given, knowledge = (
-            basis.unshaken(given, subjects),
-            context.knowledge(self.tenant, self.knowledge_as_of, self._sources),
-        )
+        given = basis.unshaken(given, subjects)
+        knowledge = context.knowledge(self.tenant, self.knowledge_as_of, self._sources)
         expect([s for s in subjects if s.id not in given or s.young])
-        return lambda s: given[s.id] if s.id in given and basis.holds(given[s.id], s, knowledge) else None
-
-    def _gather(self, subject: Subject, courses: Courses, take: Take) -> Examination:
-        if found := take(subject):
-            _note_escalation(subject, found.own)
-            return found
-        return self._probe(subject, self._open(subject), courses)
-
-    def _open(self, subject: Subject) -> Ledger:
-        ledger = Ledger()
-        ledger.append(
-            "context",
-            "episode",
-            subject.sentence(),
-            episode=subject.id,
-            as_of=subject.as_of,
-            because=worded(subject.due_because),
-            facts=subject.facts(),
-            requires=catalogue.required(subject),
-        )
-        for advise in self.advisers:
-            advise(subject, ledger)
-        return ledger
-
-    def _probe(self, subject: Subject, opening: Ledger, courses: Courses) -> Examination:
-        rule = f"rule {subject.rule_id}"
-        hints = [*subject.tactics, rule] if rule in self.tables.counts.priors else subject.tactics
-        around, found = examinations.around(subject), courses.follow(subject, opening, hints)
-        _note_escalation(subject, found.own)
-        step = steps.weighed(subject, found.outline, found.own)
-        return Examination(step, found.finding, found.gathered, found.own, around, found.probed_later)
+        return dict.fromkeys(given, lambda s: given[s.id] if basis.holds(given[s.id], s, knowledge) else None)
 
     def _conclude(
         self, subject: Subject, found: Examination, courses: Courses, builder: StoryBuilder
@@ -175,26 +134,18 @@ class Investigator:
         return conclude(controller, self.limits, None if story else found.own)
 
 
-def _note_escalation(subject: Subject, decision: gate.Decision) -> None:
-    """Direct evidence is known to the batch's later episodes before it is stored."""
-    s = subject
-    if decision.strong:
-        s.past.escalations[s.id] = Escalated(
-            s.id, s.host_id, s.host, s.actor, s.rule_id, s.title, s.start, s.end, s.alerts
-        )
-        s.past.held[s.signature_id] = min(s.start, s.past.held.get(s.signature_id, s.start))
-    elif s.strong:
-        s.past.escalations.pop(s.id, None)
-
-
 def _guarded(work: Callable[..., T], subject: Subject, *arguments: object) -> T | Finding:
     try:
         return work(subject, *arguments)
     except DatabaseError:
         raise  # the transaction is spoilt, so the batch must handle it
     except Exception as error:
-        log.exception("the investigation of episode %s crashed", subject.id)
-        return crashed(ascii(error))
+        return _crashed_on(subject, error)
+
+
+def _crashed_on(subject: Subject, fault: Exception | None) -> Finding:
+    log.error("the investigation of episode %s crashed", subject.id, exc_info=fault)
+    return crashed(ascii(fault))
 
 
 def crashed(cause: str) -> Finding:

@@ -23,6 +23,7 @@ from triage.evidence.subject import due_subjects
 from triage.intake.ingest import ingest
 from triage.investigation import examinations, investigate
 from triage.investigation.ahead import forked, sharing, shelf
+from triage.investigation.examiner import Examiner
 from triage.investigation.investigator import Investigator
 from triage.models import Episode, Investigation
 from triage.models.estate import Asset, ChangeWindow
@@ -41,13 +42,13 @@ def small(monkeypatch):
 @pytest.fixture
 def probed(monkeypatch):
     """The episodes that were examined in this process, in order."""
-    found, probe = [], Investigator._probe
+    found, probe = [], Examiner._open
 
     def watched(self, subject, *rest):
         found.append(subject.id)
         return probe(self, subject, *rest)
 
-    monkeypatch.setattr(Investigator, "_probe", watched)
+    monkeypatch.setattr(Examiner, "_open", watched)
     return found
 
 
@@ -183,7 +184,7 @@ def test_an_examination_in_another_releases_form_is_made_again(tenant):
 
 def test_an_episode_that_fails_ahead_is_left_to_the_batch(tenant, monkeypatch):
     ingest(tenant, [minor("Job ran", "a")], "test")
-    monkeypatch.setattr(Investigator, "_probe", lambda *_: 1 / 0)
+    monkeypatch.setattr(Examiner, "_open", lambda *_: 1 / 0)
     ready = examined(tenant)
     assert list(ready.values()) == [b""]
     investigate.investigate_all(tenant, ready=lambda ids: ready)
