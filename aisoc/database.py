@@ -48,6 +48,7 @@ def work_in_bulk() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA cache_size=-32000")
+            cursor.execute("PRAGMA wal_autocheckpoint=8000")  # pages; each batch changes many of the same
 
 
 def analyse(tables: Sequence[str]) -> None:

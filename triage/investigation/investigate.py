@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 
@@ -19,17 +19,17 @@ from aisoc.writers import make_way
 from triage.cases import membership
 from triage.due import make_due, wake
 from triage.engine.tables import Tables
-from triage.evidence.subject import Subject, due_subjects
+from triage.evidence.subject import due_subjects
 from triage.investigation import attempts, pacing, tables
 from triage.investigation.ahead import shelf
 from triage.investigation.ahead.sharing import Ready
 from triage.investigation.investigator import Investigator, crashed
-from triage.investigation.publishing import publish
+from triage.investigation.publishing import store_and_publish
 from triage.models import Case, Episode
 from triage.models.rebuilds import Rebuild
 from triage.models.recordings import RecordingPart
-from triage.store import history, profiles, sql, verdicts
-from triage.store.verdicts import Judged, Standing, Written
+from triage.store import history, sql, verdicts
+from triage.store.verdicts import Judged, Standing
 from triage.upgrade import rebuild
 
 __all__ = [
@@ -128,17 +128,33 @@ def _attempt(tenant: Tenant, ids: list[int], ready: Ready | None = None) -> int:
     tally, examined = attempts.Tally(tenant), ready(ids) if ready else None
     for part in [ids] if tally.deaths(ids) < attempts.ALONE_AFTER else [[pk] for pk in ids]:
         deaths = tally.deaths(part)
-        with tally.attempt(part):
-            sql.lock_verdicts(tenant.pk)
-            if is_held_up(tenant):  # a verdict may have been given while this waited for the lock
-                raise _HeldUp
-            if deaths < attempts.MOST:
-                _judge_batch(tenant, part, examined=examined)
-            else:
+        if deaths >= attempts.MOST:
+            with _turn(tenant, tally, part):
                 log.error("episode %s is set aside: %s processes died on it", part[0], deaths)
                 cause = f"the process that ran it died {deaths} times, perhaps for lack of memory"
                 _set_aside(tenant, part[0], cause, timezone.now())
+            continue
+        try:
+            # First with no savepoint, under which SQLite's writes take over twice as long.
+            with _turn(tenant, tally, part):
+                now = timezone.now()
+                _judge(tenant, part, Investigator(tenant, now), now, True, examined)
+        except Exception as error:
+            if isinstance(error, _HeldUp) or outage.cause(error):
+                raise
+            with _turn(tenant, tally, part):
+                _judge_batch(tenant, part, examined=examined)
     return len(ids)
+
+
+@contextmanager
+def _turn(tenant: Tenant, tally: attempts.Tally, ids: list[int]) -> Iterator[None]:
+    """One transaction: if the process dies, the episodes are simply still due."""
+    with tally.attempt(ids):
+        sql.lock_verdicts(tenant.pk)
+        if is_held_up(tenant):  # a verdict may have been given while this waited for the lock
+            raise _HeldUp
+        yield
 
 
 @transaction.atomic
@@ -163,16 +179,15 @@ def _judge_batch(
     investigator: Investigator | None = None,
     examined: Examined | None = None,
 ) -> None:
-    """Runs in one transaction: if the process dies, the episodes are simply still due."""
+    """In the caller's transaction. Only an episode that fails by itself is set aside."""
     now = timezone.now()
     investigator = investigator or Investigator(tenant, now, counted=counted)
-    tables.keep(tenant, investigator.tables)
     parts = [ids]
     while parts:
         part = parts.pop()
         try:
             with transaction.atomic():
-                _judge(tenant, due_subjects(tenant.pk, part), investigator, now, debate, examined)
+                _judge(tenant, part, investigator, now, debate, examined)
         except Exception as error:
             if outage.cause(error):
                 raise  # the database's trouble, not an episode's
@@ -186,20 +201,17 @@ def _judge_batch(
 
 def _judge(
     tenant: Tenant,
-    batch: list[Subject],
+    ids: list[int],
     investigator: Investigator,
     now: datetime,
     debate: bool,
     examined: Examined | None,
 ) -> None:
-    if not batch:
+    if not (batch := due_subjects(tenant.pk, ids)):
         return
+    tables.keep(tenant, investigator.tables)
     found = investigator.batch(batch, to_store=True, ready=examined)
-    judged = [
-        Judged(s.id, s.alerts, s.as_of, finding, profiles.updates(s.stored)) for s, finding in found.pairs
-    ]
-    written = _write(tenant, now, judged)
-    publish(tenant, found.pairs, [each.investigation for each in written], found.builder, debate, written)
+    store_and_publish(tenant, now, found.pairs, found.builder, debate)
 
 
 def _set_aside(tenant: Tenant, pk: int, cause: str, now: datetime) -> None:
@@ -208,12 +220,9 @@ def _set_aside(tenant: Tenant, pk: int, cause: str, now: datetime) -> None:
         Episode.objects.select_related("rule", "host", "case").defer("profile").get(tenant=tenant, pk=pk)
     )
     finding = crashed(cause)
-    written = _write(tenant, now, [Judged(pk, episode.alert_count, episode.end, finding)])
+    judged = Judged(pk, episode.alert_count, episode.end, finding)
+    sql.lock_alerts(tenant.pk)
+    written = verdicts.insert(tenant.pk, connection.ops.adapt_datetimefield_value(now), [judged])
     verdicts.stand([Standing(pk, written[0].investigation, finding)], written)
     if not (episode.case and episode.case.status in Case.ACTIVE):
         membership.open_plainly(episode, finding.decision.text)
-
-
-def _write(tenant: Tenant, now: datetime, judged: list[Judged]) -> list[Written]:
-    sql.lock_alerts(tenant.pk)
-    return verdicts.insert(tenant.pk, connection.ops.adapt_datetimefield_value(now), judged)

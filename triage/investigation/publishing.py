@@ -1,8 +1,9 @@
 """The one way in which a verdict takes effect, whether an investigation, a probe or a debate reached it."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -19,8 +20,8 @@ from triage.evidence.subject import Subject, subjects
 from triage.investigation import digest
 from triage.models import Episode, Investigation
 from triage.readings import queue as reading_queue
-from triage.store import ledgers, sql, stories, verdicts
-from triage.store.verdicts import Standing, Written
+from triage.store import ledgers, profiles, sql, stories, verdicts
+from triage.store.verdicts import Judged, Standing, Written
 from triage.stories import gathering, placing, scales
 from triage.stories.building import StoryBuilder
 
@@ -37,11 +38,46 @@ def publish(
 
     Call it in a transaction, under the tenant's lock. `written` is for a batch's new ones.
     """
-    as_of = max(subject.as_of for subject, _ in pairs)
+    _stand(tenant, pairs, investigations, builder, written)
+    _follow(tenant, pairs, investigations, builder, debate)
+
+
+def store_and_publish(
+    tenant: Tenant,
+    now: datetime,
+    pairs: Sequence[tuple[Subject, Finding]],
+    builder: StoryBuilder,
+    debate: bool,
+) -> None:
+    """As `publish`, for a batch's findings. Their ledgers are compressed while it begins."""
+    judged = [Judged(s.id, s.alerts, s.as_of, finding, profiles.updates(s.stored)) for s, finding in pairs]
+    sql.lock_alerts(tenant.pk)
+    with verdicts.inserting(tenant.pk, connection.ops.adapt_datetimefield_value(now), judged) as written:
+        investigations = [each.investigation for each in written]
+        _stand(tenant, pairs, investigations, builder, written)
+    _follow(tenant, pairs, investigations, builder, debate)
+
+
+def _stand(
+    tenant: Tenant,
+    pairs: Sequence[tuple[Subject, Finding]],
+    investigations: Sequence[int],
+    builder: StoryBuilder,
+    written: Sequence[Written],
+) -> None:
     stories.save(tenant.pk, builder.to_store, builder.new)
-    stories.record(tenant.pk, timezone.now(), as_of, builder.judged)
     standing = [_standing(*pair, pk, builder) for pair, pk in zip(pairs, investigations, strict=True)]
     verdicts.stand(standing, written)
+
+
+def _follow(
+    tenant: Tenant,
+    pairs: Sequence[tuple[Subject, Finding]],
+    investigations: Sequence[int],
+    builder: StoryBuilder,
+    debate: bool,
+) -> None:
+    stories.record(tenant.pk, timezone.now(), max(subject.as_of for subject, _ in pairs), builder.judged)
     held = verdicts.hold(
         {s.signature_id: s.start for s, f in reversed(pairs) if f.decision.strong and not _debated(f)}
     )

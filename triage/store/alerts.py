@@ -63,8 +63,8 @@ class Writer:
             self.rules.clear()
         batch = sorted(batch, key=lambda pair: pair[1].time)
         alerts = [alert for _, alert in batch]
-        runs = self.file(alerts)
-        places = blocks.write(self.tenant_id, alerts)
+        with blocks.writing(self.tenant_id, alerts) as places:
+            runs = self.file(alerts)
         sql.insert(
             "triage_storedalert",
             "tenant_id, time, identity, episode_id, block_id, position",

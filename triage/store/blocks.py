@@ -5,7 +5,7 @@ they would be escaped twice, and no longer match the fields that quote them. Old
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from itertools import accumulate, pairwise
 from operator import attrgetter, itemgetter
@@ -18,6 +18,7 @@ from aisoc.tenancy.models import Tenant
 from triage.fields.records import Alert
 from triage.models import Block
 from triage.store import sql
+from triage.store.compression import compressing
 
 BLOCK_ALERTS = 200
 LEVEL = 7
@@ -33,21 +34,26 @@ class Placed(Protocol):
 
 def write(tenant_id: int, alerts: Sequence[Alert]) -> list[tuple[int, int]]:
     """Stores alerts, and returns each one's block and position."""
+    with writing(tenant_id, alerts) as places:
+        return places
+
+
+@contextmanager
+def writing(tenant_id: int, alerts: Sequence[Alert]) -> Iterator[list[tuple[int, int]]]:
+    """As `write`, but they are compressed while the caller goes on, and stored once it is done."""
     starts = range(0, len(alerts), BLOCK_ALERTS)
     ids = sql.reserve_ids("triage_block", len(starts))
-    kinds = [(alert.rule, alert.host or "") for alert in alerts]
-    packer = zstandard.ZstdCompressor(level=1 if len(alerts) > FLOOD * len(set(kinds)) else LEVEL)
+    kinds = [(alert.sensor or "", alert.rule, alert.host or "") for alert in alerts]
+    level = 1 if len(alerts) > FLOOD * len(set(kinds)) else LEVEL
     order = sorted(range(len(alerts)), key=kinds.__getitem__)
-    packed = (packer.compress(_encode([alerts[n] for n in order[at : at + BLOCK_ALERTS]])) for at in starts)
-    sql.insert(
-        "triage_block",
-        "id, tenant_id, data",
-        [(id_, tenant_id, data) for id_, data in zip(ids, packed, strict=True)],
-    )
-    places = [(0, 0)] * len(alerts)
-    for at, n in enumerate(order):
-        places[n] = (ids[at // BLOCK_ALERTS], at % BLOCK_ALERTS)
-    return places
+    contents = (_encode([alerts[n] for n in order[at : at + BLOCK_ALERTS]]) for at in starts)
+    with compressing(contents, level, worth_a_thread=level == LEVEL and len(ids) > 1) as packed:
+        places = [(0, 0)] * len(alerts)
+        for at, n in enumerate(order):
+            places[n] = (ids[at // BLOCK_ALERTS], at % BLOCK_ALERTS)
+        yield places
+        rows = [(id_, tenant_id, data) for id_, data in zip(ids, packed(), strict=True)]
+    sql.insert("triage_block", "id, tenant_id, data", rows)
 
 
 def load(tenant: Tenant | int, stored: Sequence[Placed]) -> list[Alert]:

@@ -80,7 +80,6 @@ class Run:
     behaviours: dict[tuple[Behaviour, int], float] = field(default_factory=dict)
     origins: dict[tuple[str, str, int], float] = field(default_factory=dict)
     _unscanned: list[str] = field(default_factory=list)
-    _alone: Prepared | None = None  # the only alert that was added, if it is scanned already
     _done: tuple[object, ...] = ()
     _came: tuple[object, ...] = ()
     _said: tuple[object, ...] = ()
@@ -124,10 +123,12 @@ class Run:
 
         # Most alerts of a burst say and name what the one before did.
         said = said_in(alert)
-        self._alone = alert if type(alert) is Prepared and not self._said else None
+        clean = type(alert) is Prepared and not alert.instruction
         if said != self._said:
             self._said = said
-            self._read(alert, "\n".join(filter(None, said)))
+            self._read(alert)
+            if not clean:
+                self._unscanned.append("\n".join(filter(None, said)))
         named = (
             alert.user,
             alert.process,
@@ -140,7 +141,8 @@ class Run:
         if named != self._named:
             self._named = named
             self._name(alert)
-        self._unscanned.append(alert.original)
+        if not clean:
+            self._unscanned.append(alert.original)
         done = (
             said,
             alert.title,
@@ -165,15 +167,13 @@ class Run:
 
     def finish(self) -> None:
         """Scans what was added in one pass, which costs far less than one an alert."""
-        if INSTRUCTION not in self.profile.signals:
-            found = self._alone.instruction if self._alone else instruction_among(self._unscanned)
-            if found:
-                self.profile.signals[INSTRUCTION] = clip(found.replace("\0", " "), 200)  # from %00
+        wanted = self._unscanned and INSTRUCTION not in self.profile.signals
+        if wanted and (found := instruction_among(self._unscanned)):
+            self.profile.signals[INSTRUCTION] = clip(found.replace("\0", " "), 200)  # from %00
         self._unscanned.clear()
 
-    def _read(self, alert: Alert, text: str) -> None:
+    def _read(self, alert: Alert) -> None:
         profile = self.profile
-        self._unscanned.append(text)
         profile.commands |= bool(alert.command_line)
         if (alert.command_line or alert.target) and not profile.more_shapes:
             masked = shape_in(alert)

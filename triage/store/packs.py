@@ -7,6 +7,7 @@ hashes. They are worked out when a ledger is read, and the audit compares the la
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import accumulate
 
 import orjson
@@ -15,11 +16,13 @@ import zstandard
 from triage.engine.ledger import Ledger
 from triage.engine.ledger_text import text_of
 from triage.store import sql
+from triage.store.compression import compressing
 
 MOST_BYTES = 2_000_000  # before compression: over 500 ledgers, which open in about a millisecond
 LEVEL = 7
 FEW, SMALL = 50, 16_000  # so few ledgers join the latest pack, if it is smaller than so many bytes
 Places = Iterable[tuple[int, int]]  # each an investigation or a judgement, and its pack
+Texts = Mapping[int, bytes | memoryview]  # by owner
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +32,13 @@ def write(tenant_id: int, table: str, ledgers: Iterable[tuple[int, Ledger]]) -> 
 
     Hold the tenant's lock.
     """
+    with writing(tenant_id, table, ledgers) as places:
+        return places
+
+
+@contextmanager
+def writing(tenant_id: int, table: str, ledgers: Iterable[tuple[int, Ledger]]) -> Iterator[dict[int, int]]:
+    """As `write`, but they are compressed while the caller goes on. Until it is done, use no pack."""
     groups: list[dict[int, bytes]] = []
     size = MOST_BYTES
     for owner, ledger in ledgers:
@@ -38,10 +48,11 @@ def write(tenant_id: int, table: str, ledgers: Iterable[tuple[int, Ledger]]) -> 
         groups[-1][owner] = text = text_of(ledger)
         size += len(text)
     if len(groups) == 1 and len(groups[0]) <= FEW and (pack := _join_latest(tenant_id, table, groups[0])):
-        return dict.fromkeys(groups[0], pack)
+        yield dict.fromkeys(groups[0], pack)
+        return
     packs = dict(zip(sql.reserve_ids("triage_pack", len(groups)), groups, strict=True))
-    _insert(tenant_id, packs)
-    return {owner: pack for pack, texts in packs.items() for owner in texts}
+    with _inserting(tenant_id, packs):
+        yield {owner: pack for pack, texts in packs.items() for owner in texts}
 
 
 def read(tenant_id: int, places: Places) -> Iterator[tuple[int, bytes]]:
@@ -79,11 +90,20 @@ def _by_pack(places: Places) -> dict[int, set[int]]:
     return owners
 
 
-def _insert(tenant_id: int, packs: Mapping[int, Mapping[int, bytes | memoryview]]) -> None:
-    packer, rows = zstandard.ZstdCompressor(level=LEVEL), []
-    for pack, texts in packs.items():
-        index = orjson.dumps([list(texts), list(map(len, texts.values()))])
-        rows.append((pack, tenant_id, packer.compress(b"".join((index, b"\n", *texts.values())))))
+def _insert(tenant_id: int, packs: Mapping[int, Texts]) -> None:
+    with _inserting(tenant_id, packs):
+        pass
+
+
+@contextmanager
+def _inserting(tenant_id: int, packs: Mapping[int, Texts]) -> Iterator[None]:
+    contents = [
+        b"".join((orjson.dumps([list(texts), list(map(len, texts.values()))]), b"\n", *texts.values()))
+        for texts in packs.values()
+    ]
+    with compressing(contents, LEVEL, worth_a_thread=sum(map(len, contents)) > MOST_BYTES / 4) as packed:
+        yield
+        rows = [(pack, tenant_id, data) for pack, data in zip(packs, packed(), strict=True)]
     sql.insert("triage_pack", "id, tenant_id, data", rows)
 
 

@@ -11,7 +11,7 @@ from triage.engine.shapes import revealed, shape
 from triage.engine.signals import signals_of
 from triage.fields.records import Alert, Found, Prepared
 
-APART = f"\n{'0 ' * 12}.\n."  # so that no phrase runs from one alert into the next
+APART = f"\n{'0 ' * 12}0.\n"  # no phrase runs from one text into the next, and each begins a sentence
 RUN_AS = re.compile(r"^RunAs=(.+)", re.MULTILINE)
 # These are scanned beside the original, which may hide an instruction behind escapes.
 said_in = attrgetter("command_line", "target", "message", "rule", "user", "process")
@@ -29,7 +29,8 @@ def prepared(record: Found) -> Found:
 
 
 def instruction_among(texts: list[str]) -> str | None:
-    return instruction_in(APART.join(texts))
+    found = instruction_in(APART.join(texts))
+    return found and found.removeprefix(". ")
 
 
 def signals_in(alert: Alert) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Writes a batch of counted verdicts, and reads a case's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 from zlib import crc32
@@ -44,6 +45,13 @@ def insert(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) 
 
     An episode that has grown or been updated since it was read stays due.
     """
+    with inserting(tenant_id, knowledge_as_of, findings) as written:
+        return written
+
+
+@contextmanager
+def inserting(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) -> Iterator[list[Written]]:
+    """As `insert`, but the ledgers are stored only once the caller is done. Until then, use no pack."""
     among, wanted = sql.among(judged.episode for judged in findings)
     columns = (
         f"id, rule_id, alert_count, {sql.whole_number('profile', 'updates')}, finished, due_at, due_because"
@@ -51,14 +59,23 @@ def insert(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) 
     statement = f"SELECT {columns} FROM triage_episode WHERE id {among}"
     stored = {row[0]: row[1:] for row in sql.rows(statement, wanted)}
     ids = sql.reserve_ids("triage_investigation", len(findings))
-    by_rule = sorted(zip(ids, findings, strict=True), key=lambda pair: stored[pair[1].episode][0])
-    pack = packs.write(
-        tenant_id, "triage_investigation", ((id_, judged.finding.ledger) for id_, judged in by_rule)
+    alike = sorted(
+        zip(ids, findings, strict=True),
+        key=lambda pair: (stored[pair[1].episode][0], pair[1].finding.p_attack),
     )
-    decisions = (judged.finding.decision for judged in findings)
+    ledgers = ((id_, judged.finding.ledger) for id_, judged in alike)
+    with packs.writing(tenant_id, "triage_investigation", ledgers) as pack:
+        _insert_rows(tenant_id, knowledge_as_of, dict(zip(ids, findings, strict=True)), pack)
+        yield [_written(id_, one, *stored[one.episode][1:]) for id_, one in zip(ids, findings, strict=True)]
+
+
+def _insert_rows(
+    tenant_id: int, knowledge_as_of: object, findings: Mapping[int, Judged], pack: Mapping[int, int]
+) -> None:
+    decisions = (judged.finding.decision for judged in findings.values())
     reasons = dictionaries.compress_texts(tenant_id, [(_topic(one.rule), one.text) for one in decisions])
-    investigations, written = [], []
-    for id_, reason, (episode, alerts, as_of, finding, updates) in zip(ids, reasons, findings, strict=True):
+    investigations = []
+    for reason, (id_, (episode, _, as_of, finding, _)) in zip(reasons, findings.items(), strict=True):
         decision = finding.decision
         notice = decision.text if decision.rule == "failure" else ""
         verdict = (decision.disposition, finding.p_attack)
@@ -66,17 +83,21 @@ def insert(tenant_id: int, knowledge_as_of: object, findings: Sequence[Judged]) 
         investigations.append(
             (id_, tenant_id, episode, as_of, knowledge_as_of, *verdict, *told, "done", "", 0, 0)
         )
-        _, alerts_now, updates_now, finished, due_at, because = stored[episode]
-        if alerts_now == alerts and updates in (None, updates_now or 0):
-            due_at, because = None, ""
-        written.append(Written(id_, finished + 1, due_at, because))
     sql.insert(
         "triage_investigation",
         "id, tenant_id, episode_id, evidence_as_of, knowledge_as_of, disposition, p_attack, hypothesis, "
         "reason, gate_rule, notice, head, pack_id, status, model, tokens, attempts",
         investigations,
     )
-    return written
+
+
+def _written(
+    id_: int, judged: Judged, alerts: int, updates: int | None, finished: int, due_at: float, because: str
+) -> Written:
+    """Takes what the episode's row says now."""
+    if alerts == judged.alerts and judged.updates in (None, updates or 0):
+        return Written(id_, finished + 1, None, "")
+    return Written(id_, finished + 1, due_at, because)
 
 
 @cache
