@@ -56,8 +56,9 @@ class Past:
         self.signatures = Together[str, list[sql.Row]](
             partial(history.actors_signatures, tenant_id, since=since - HOUR, until=until), []
         )
+        span = cache(partial(addresses.ids_in, tenant_id, week, until))
         self.naming = Together[str, list[NamingEpisode]](
-            partial(addresses.naming_each, tenant_id, since=week, until=until), []
+            partial(addresses.naming_each, tenant_id, since=week, until=until, span=span), []
         )
         self.first_actors = Together[int, list[sql.Row]](partial(addresses.first_actors_on, tenant_id), [])
 

@@ -7,14 +7,18 @@ from itertools import chain
 from sys import intern
 from typing import NamedTuple
 
+from triage.engine.policy import LONGEST
 from triage.engine.profile import Profile
 from triage.models import Feedback
 from triage.models.estate import AuthorisedScan
 from triage.store import mentions, profiles, sql
 
 MOST = 2000
+MOST_SPANNED = 100_000
 BLANK = Profile()
 Read = Callable[[str], Profile]
+Span = tuple[int, int]
+ANY: Span = (0, 2**63 - 1)
 
 
 class NamingEpisode(NamedTuple):
@@ -58,13 +62,29 @@ def has_acted(tenant_id: int, address: str) -> bool:
     return bool(sql.rows(statement, tenant_id, address))
 
 
+def ids_in(tenant_id: int, since: float, until: float) -> Span:
+    """Bounds on the ids of a period's episodes. Mentions have no time, and in a backlog most are later."""
+    statement = f"""SELECT count(*), min(id), max(id) FROM (SELECT id FROM triage_episode
+        WHERE tenant_id = %s AND "end" BETWEEN %s AND %s LIMIT {MOST_SPANNED}) AS period"""
+    ((found, first, last),) = sql.rows(statement, tenant_id, since, until + LONGEST)
+    return (first, last) if 0 < found < MOST_SPANNED else ANY
+
+
 def naming_each(
-    tenant_id: int, wanted: Iterable[str], since: float, until: float, profile: Read = _in_brief
+    tenant_id: int,
+    wanted: Iterable[str],
+    since: float,
+    until: float,
+    profile: Read = _in_brief,
+    span: Callable[[], Span] | None = None,
 ) -> dict[str, list[NamingEpisode]]:
-    """The latest first. What a person has cleared is left out."""
+    """The latest first. What a person has cleared is left out. `span` may give `ids_in`, if it is kept."""
     given, parameter = sql.texts(wanted)
+    first, last = ANY
+    if _are_busy(tenant_id, given, parameter):
+        first, last = span() if span else ids_in(tenant_id, since, until)
     ids = f"""SELECT episode_id FROM triage_storedmention WHERE entity_id = {mentions.of("given.value")}
-        ORDER BY episode_id DESC LIMIT {10 * MOST}"""
+        AND episode_id BETWEEN {first:d} AND {last:d} ORDER BY episode_id DESC LIMIT {10 * MOST}"""
     statement = f"""SELECT given.value, start, found.id FROM {sql.for_each(given, "triage_episode", ids)}
         WHERE "end" + 0 >= %s AND start + 0 <= %s"""
     naming = sql.grouped(sql.rows(statement, parameter, tenant_id, since, until))
@@ -73,12 +93,19 @@ def naming_each(
     return {address: [read[pk] for pk in its if pk in read] for address, its in latest.items()}
 
 
+def _are_busy(tenant_id: int, given: str, parameter: object) -> bool:
+    """Whether reading all their mentions would take longer than `ids_in`."""
+    statement = f"""SELECT 1 FROM ({given}) AS given CROSS JOIN triage_storedmention
+        WHERE entity_id = {mentions.of("given.value")} LIMIT 1 OFFSET {2 * MOST}"""
+    return bool(sql.rows(statement, parameter, tenant_id))
+
+
 def episodes_by(tenant_id: int, address: str, since: float, until: float) -> list[NamingEpisode]:
     """Those of `naming_each` whose actor it is. An office's own address is named by thousands more."""
     statement = """SELECT e.start, e.id FROM triage_signature s CROSS JOIN triage_episode e
         WHERE s.tenant_id = %s AND s.actor = %s AND e.signature_id = s.id
-        AND e."end" >= %s AND e.start <= %s"""
-    read = _read(ids := _latest(sql.rows(statement, tenant_id, address, since, until)))
+        AND e."end" BETWEEN %s AND %s AND e.start <= %s"""
+    read = _read(ids := _latest(sql.rows(statement, tenant_id, address, since, until + LONGEST, until)))
     return [read[pk] for pk in ids if pk in read and ["address", address] in read[pk].profile.entities]
 
 
@@ -99,18 +126,23 @@ def _read(episodes: Collection[int], profile: Read = _in_brief) -> dict[int, Nam
 
 
 def judged_after(tenant_id: int, investigation: int) -> dict[str, int]:
-    """What is named by episodes that later investigations cleared, no longer cleared, or escalated alone.
+    """What is named by episodes that later investigations cleared, or no longer cleared.
 
-    Each comes with the last of those. Such an escalation may have added a mention.
+    Also what only an escalation found an episode to name. Each comes with the last such investigation.
     """
-    statement = """SELECT n.value, max(i.id) FROM triage_investigation i CROSS JOIN triage_storedmention m
-        CROSS JOIN triage_entity n WHERE i.id > %s AND i.tenant_id + 0 = %s
-        AND (i.gate_rule IN ('cleared', 'direct_evidence') OR (%s AND EXISTS (
-            SELECT 1 FROM triage_investigation
-            WHERE episode_id = i.episode_id AND id < i.id AND gate_rule = 'cleared')))
-        AND m.episode_id = i.episode_id AND n.id = m.entity_id GROUP BY n.value"""
+    statement = """SELECT n.value, i.id, i.gate_rule, was_cleared, CAST(e.profile AS text) FROM (
+            SELECT id, episode_id, gate_rule, (%s AND EXISTS (SELECT 1 FROM triage_investigation
+                WHERE episode_id = later.episode_id AND id < later.id AND gate_rule = 'cleared')) AS was_cleared
+            FROM triage_investigation later WHERE id > %s AND tenant_id + 0 = %s
+        ) AS i CROSS JOIN triage_episode e CROSS JOIN triage_storedmention m CROSS JOIN triage_entity n
+        WHERE (i.gate_rule IN ('cleared', 'direct_evidence') OR was_cleared)
+        AND e.id = i.episode_id AND m.episode_id = i.episode_id AND n.id = m.entity_id ORDER BY i.id"""
     clears = bool(sql.in_use(tenant_id, (Feedback, AuthorisedScan)))
-    return dict(sql.rows(statement, investigation, tenant_id, clears))
+    return {
+        value: pk
+        for value, pk, rule, was_cleared, profile in sql.rows(statement, clears, investigation, tenant_id)
+        if rule == "cleared" or was_cleared or ["address", value] not in _in_brief(profile).entities
+    }
 
 
 def stored_after(tenant_id: int, episode: int, wanted: Iterable[str]) -> dict[str, float]:

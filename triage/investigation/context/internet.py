@@ -141,7 +141,8 @@ class Internet:
     def _attempts(self, source: str) -> list[NamingEpisode]:
         """On hosts that are exposed, or will be."""
         if source not in self._tried:
-            tried = (o for o in self._acting(source) if attempts.is_attempt(o.profile, o.title))
+            tried = [o for o in self._acting(source) if attempts.is_attempt(o.profile, o.title)]
+            self.inventory.expect([o.host_id for o in tried])
             self._tried[source] = [o for o in tried if self.inventory.exposed_since(o.host_id) is not None]
         return self._tried[source]
 

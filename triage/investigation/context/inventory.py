@@ -55,6 +55,11 @@ class Inventory:
                 found |= {value: max(found.get(value, (0, 0)), (sureness, pk)) for value in values}
         return found
 
+    def expect(self, hosts: Iterable[int]) -> None:
+        """Those whose exposure is about to be asked."""
+        known = self._past.estate(int(self._past.since // DAY)).exposed
+        self._past.first_actors.expect([host for host in hosts if (host, self.home) not in known])
+
     def is_public(self, text: str) -> bool:
         found = address(text)
         return found is not None and not is_internal(found) and not is_internal(found, self.home)
