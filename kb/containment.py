@@ -86,7 +86,7 @@ _ASCII = bytes(range(128))
 
 
 def undisguised(text: str) -> str:
-    if "\\u" in text:
+    if "\\" in text and "\\u" in text:  # one character is found far faster
         text = _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     if "%" in text:
         text = unquote(text)

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
@@ -14,6 +13,7 @@ from django.utils import timezone
 from aisoc import outage
 from aisoc.locks import lock
 from aisoc.tenancy.models import Tenant
+from aisoc.writers import make_way
 from triage.ask import asking
 from triage.casework import recording
 from triage.connections import managing
@@ -168,6 +168,6 @@ def _keep_working(queue: str) -> None:
         bells[queue].clear()
         renew_connection()
         if step(queue):
-            time.sleep(0.03)  # SQLite's other writers poll for the lock, so leave them a gap
+            make_way(0.04)
         else:
             bells[queue].wait(settings.AISOC_SWEEP_SECONDS)

@@ -2,7 +2,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 
 from aisoc import writers
 from aisoc.tenancy.models import Tenant
@@ -34,10 +34,26 @@ def test_a_writer_is_known_while_it_waits_and_no_longer(write):
     assert not writers.anyone_waits()
 
 
-@pytest.mark.parametrize(("waits", "held", "pause"), [(False, 5, 0.01), (True, 5, 0.11), (True, 0.04, 0.03)])
-def test_the_pause_is_long_only_for_a_writer_that_waits(monkeypatch, waits, held, pause):
+@pytest.mark.parametrize(
+    ("waits_for", "held", "pause"), [(0, 5, 0.002), (3, 5, 0.008), (99, 5, 0.11), (99, 0.04, 0.03)]
+)
+def test_the_pause_lasts_only_while_a_writer_waits(monkeypatch, waits_for, held, pause):
     slept = []
-    monkeypatch.setattr(writers, "anyone_waits", lambda: waits)
+    monkeypatch.setattr(writers, "anyone_waits", lambda: len(slept) <= waits_for)
     monkeypatch.setattr(writers.time, "sleep", slept.append)
     writers.make_way(held)
-    assert slept == [pytest.approx(pause)]
+    assert sum(slept) == pytest.approx(pause)
+
+
+def test_a_writer_gives_up_when_sqlite_would_and_keeps_its_patience():
+    def rival():
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA busy_timeout = 30")
+            with pytest.raises(OperationalError, match="locked"):
+                bare()
+            patience = cursor.execute("PRAGMA busy_timeout").fetchone()
+        connection.close()
+        return patience
+
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        assert pool.submit(rival).result() == (30,)

@@ -7,8 +7,10 @@ is the very one that they would have written.
 
 import re
 import secrets
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import orjson
@@ -23,6 +25,7 @@ from triage.engine.ledger import Entry, Ledger
 from triage.engine.tables import Tables
 
 MOST = 3000  # courses in a process, of some 8 KB each
+MOST_REHEARD, RECURRING = 200, 3  # of debates that hear of a story; and after how many alike one is kept
 ONLY_SHOWN = frozenset({"facts", "links", "related", "as_of", "because"})  # no role reads these of an entry
 SIGN = secrets.token_hex(12)  # so that no runbook's title can pose as a blank
 BLANK = re.compile(rf'"{SIGN}(\d+);":0|{SIGN}(\d+);'.encode())
@@ -63,6 +66,7 @@ class Fork:
 
 
 Ways = dict[Hashable, Fork | Course]
+Ask = Callable[[str], Result]  # runs a probe
 
 
 class Known:
@@ -71,7 +75,13 @@ class Known:
         self.courses = 0
 
 
-_known = Known()
+_known, _reheard = Known(), Known()
+
+
+@lru_cache(1000)
+def _hearings(own_chance: float, story_chance: float) -> Iterator[int]:
+    """Counts the debates that began with these odds."""
+    return count()
 
 
 class Courses:
@@ -90,25 +100,46 @@ class Courses:
         self, subject: Any, opening: Ledger, hints: Sequence[str], early: Mapping[str, Result]
     ) -> tuple[Course, list[Any]]:
         """As `follow`, up to filling the words in. `early` has what some probes have found already."""
-        ask = Executor(self.probes, subject, opening).attempt
+        return self._walk(_known, opening, hints, Executor(self.probes, subject, opening).attempt, early)
+
+    def resume(self, subject: Any, earlier: Ledger, gathered: int, stale: bool) -> Controller:
+        """From before that ledger's debate. Unless they are `stale`, what its probes found there stands."""
+        return self._resumed(*self._reopened(subject, earlier, gathered, stale))
+
+    def rehear(
+        self, subject: Any, earlier: Finding, gathered: int, stale: bool, tell: Callable[[Ledger], None]
+    ) -> Finding:
+        """Holds its debate again, once `tell` has written its story's judgement.
+
+        The debate turns on the story's very odds, so a course is kept only where those recur, as in a flood.
+        """
+        ledger, ask = self._reopened(subject, earlier.ledger, gathered, stale)
+        tell(ledger)
+        if next(_hearings(earlier.p_attack, ledger.last.as_story_outcome["chance"])) < RECURRING:
+            return conclude(self._resumed(ledger, ask), self.limits)
+        course, words = self._walk(_reheard, ledger, (), ask, {})
+        return course.filled(ledger, words).finding
+
+    def _walk(
+        self, known: Known, opening: Ledger, hints: Sequence[str], ask: Ask, early: Mapping[str, Result]
+    ) -> tuple[Course, list[Any]]:
         start = (self._rules, tuple(hints), _outline(opening.entries))
         words: list[Any] = [entry.text for entry in opening.entries]
-        results, way = [], _known.ways.get(start)
+        results, way = [], known.ways.get(start)
         while isinstance(way, Fork):
             results.append(result := early.get(way.probe) or ask(way.probe))
             words += result.text, result.facts
             way = way.after.get(_found(result))
-        return way or self._learn(start, words, results, ask), words
+        return way or self._learn(known, opening, start, words, results, ask), words
 
-    def resume(self, subject: Any, earlier: Ledger, gathered: int, stale: bool) -> Controller:
-        """From before that ledger's debate. Unless they are `stale`, what its probes found there stands."""
+    def _reopened(self, subject: Any, earlier: Ledger, gathered: int, stale: bool) -> tuple[Ledger, Ask]:
         ledger, later = ledger_text.parted(earlier, gathered, "probe")
-        ask, answers = (
-            Executor(self.probes, subject, ledger).attempt,
-            {} if stale else dict(map(_answer, later)),
-        )
-        executor = Answered(self.probes, lambda name: answers.get(name) or ask(name), ledger)
-        return Controller.resume(executor, self.tables, self._policy(ledger))
+        ask = Executor(self.probes, subject, ledger).attempt
+        answers = {} if stale else dict(map(_answer, later))
+        return ledger, lambda name: answers.get(name) or ask(name)
+
+    def _resumed(self, ledger: Ledger, ask: Ask) -> Controller:
+        return Controller.resume(Answered(self.probes, ask, ledger), self.tables, self._policy(ledger))
 
     def _policy(self, ledger: Ledger) -> Policy:
         required = [name for entry in ledger.entries for name in entry.as_context.get("requires", ())]
@@ -116,15 +147,17 @@ class Courses:
 
     def _learn(
         self,
+        known: Known,
+        opening: Ledger,
         start: tuple[str, tuple[str, ...], bytes],
         words: list[Any],
         results: list[Result],
-        ask: Callable[[str], Result],
+        ask: Ask,
     ) -> Course:
         """It sees no more than the course is kept under. It adds the further probes' words."""
         ledger, asked = Ledger(), list[str]()
         for at, (role, data) in enumerate(orjson.loads(start[2])):
-            ledger.append("context", role, _blank(at), **data)
+            ledger.append(opening.entries[at].kind, role, _blank(at), **data)  # type: ignore[call-overload]
         opened = len(ledger.entries)
 
         def answer(name: str) -> Result:
@@ -136,10 +169,12 @@ class Courses:
             facts = {_blank(at + 1): 0} if found.facts else {}
             return Result(found.status, _blank(at), found.outcome, found.marks, facts)
 
-        controller = Controller(
-            Answered(self.probes, answer, ledger), self.tables, self._policy(ledger), start[1]
-        )
-        controller.run()
+        if known is _reheard:
+            controller = self._resumed(ledger, answer)
+        else:
+            executor = Answered(self.probes, answer, ledger)
+            controller = Controller(executor, self.tables, self._policy(ledger), start[1])
+            controller.run()
         own, outline = gate.decide(ledger.entries), Ledger(ledger.entries)
         before = len(asked)
         finding = conclude(controller, self.limits, own)
@@ -150,14 +185,14 @@ class Courses:
             [int(of_facts or of_text) for of_facts, of_text in BLANK.findall(text)],
             Investigated(finding, len(outline.entries), own, outline, len(asked) > before),
         )
-        _keep(start, list(zip(asked, results, strict=True)), course)
+        _keep(known, start, list(zip(asked, results, strict=True)), course)
         return course
 
 
 class Answered(Executor):
     """It has its probes' results from a function."""
 
-    def __init__(self, probes: Mapping[str, Probe], answer: Callable[[str], Result], ledger: Ledger) -> None:
+    def __init__(self, probes: Mapping[str, Probe], answer: Ask, ledger: Ledger) -> None:
         super().__init__(probes, None, ledger)
         self._answer = answer
 
@@ -165,16 +200,16 @@ class Answered(Executor):
         return self._answer(name)
 
 
-def _keep(start: Hashable, answers: Sequence[tuple[str, Result]], course: Course) -> None:
-    if _known.courses >= MOST:
-        _known.ways, _known.courses = {}, 0
-    ways, key = _known.ways, start
+def _keep(known: Known, start: Hashable, answers: Sequence[tuple[str, Result]], course: Course) -> None:
+    if known.courses >= (MOST_REHEARD if known is _reheard else MOST):
+        known.ways, known.courses = {}, 0
+    ways, key = known.ways, start
     for probe, result in answers:
         fork = ways.setdefault(key, Fork(probe))
         assert isinstance(fork, Fork)  # the same findings lead to the same question
         ways, key = fork.after, _found(result)
     ways[key] = course
-    _known.courses += 1
+    known.courses += 1
 
 
 def _outline(opening: Sequence[Entry]) -> bytes:

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 from django.conf import settings
@@ -126,12 +126,14 @@ class Investigator:
         """The debate is held anew if it has a story to hear of, or if its probes would now find more."""
         story = builder.of.get(subject.id) if found.step else None
         stale = found.probed_later and found.around != examinations.around(subject)
-        if not (story or stale):
-            return found.finding
-        controller = courses.resume(subject, found.finding.ledger, found.gathered, stale)
         if found.step and story:
-            ledger_line.tell(controller.ledger, found.step, story, builder.reasons.get(subject.id, ""))
-        return conclude(controller, self.limits, None if story else found.own)
+            because = builder.reasons.get(subject.id, "")
+            tell = partial(ledger_line.tell, step=found.step, story=story, joined_because=because)
+            return courses.rehear(subject, found.finding, found.gathered, stale, tell)
+        if stale:
+            controller = courses.resume(subject, found.finding.ledger, found.gathered, stale)
+            return conclude(controller, self.limits, found.own)
+        return found.finding
 
 
 def _guarded(work: Callable[..., T], subject: Subject, *arguments: object) -> T | Finding:

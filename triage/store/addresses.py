@@ -132,7 +132,8 @@ def judged_after(tenant_id: int, investigation: int) -> dict[str, int]:
     """
     statement = """SELECT n.value, i.id, i.gate_rule, was_cleared, CAST(e.profile AS text) FROM (
             SELECT id, episode_id, gate_rule, (%s AND EXISTS (SELECT 1 FROM triage_investigation
-                WHERE episode_id = later.episode_id AND id < later.id AND gate_rule = 'cleared')) AS was_cleared
+                WHERE episode_id = later.episode_id AND id < later.id AND gate_rule = 'cleared'
+            )) AS was_cleared
             FROM triage_investigation later WHERE id > %s AND tenant_id + 0 = %s
         ) AS i CROSS JOIN triage_episode e CROSS JOIN triage_storedmention m CROSS JOIN triage_entity n
         WHERE (i.gate_rule IN ('cleared', 'direct_evidence') OR was_cleared)

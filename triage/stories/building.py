@@ -47,6 +47,7 @@ class StoryBuilder:
         self.judged: list[tuple[int, judging.Judged]] = []
         self._heard: dict[Story, judging.Judged] = {}  # those that only a model's word has changed
         self._index: dict[int, dict[Story, None]] = defaultdict(dict)
+        self._last_weighed: Story | None = None
         self._new_ids = count(-1, -1)
         self._by_hour: dict[float, Thresholds] = {}
         weighing = [step for step in asking if step.weighs]
@@ -107,8 +108,12 @@ class StoryBuilder:
             step.rollout |= any(other.episode == step.episode and other.rollout for other in own.steps)
         self.reasons[step.episode] = next((why for each, why in linked.items() if not each.closed), OPENED)
         self.of[step.episode] = story
-        story.add(step)
-        self.weigh(story)
+        if story is self._last_weighed and story.add_twin(step):  # as in a flood
+            for key in links.offers(step):
+                self._index[key][story] = None
+        else:
+            story.add(step)
+            self.weigh(story)
         if step.rollout:
             self._trace_back(step)
 
@@ -166,6 +171,7 @@ class StoryBuilder:
 
     def weigh(self, story: Story) -> None:
         self.changed.setdefault(story, story.disposition)
+        self._last_weighed = story
         self._heard.pop(story, None)
         if not story.steps:
             story.score, story.disposition, story.evidence = 0, "dismiss", {}

@@ -13,6 +13,7 @@ from triage.engine.debate import Limits
 from triage.engine.executor import Executor, Result
 from triage.engine.investigation import conclude
 from triage.engine.ledger import Ledger
+from triage.engine.ledger_text import Unopened, text_of
 from triage.engine.policy import Mark
 from triage.evidence.catalogue import OUTCOMES, PROBES
 from triage.investigation import tables
@@ -97,6 +98,37 @@ def test_a_repeat_in_other_words_gets_its_own_whole_ledger(found, entries, repea
         ]
         assert got.finding.ledger.head == expected.ledger.head
         assert (got.own, replace(got.finding, ledger=None)) == (own, replace(expected, ledger=None))
+
+
+stories = st.fixed_dictionaries(
+    {
+        "judged": st.sampled_from(["dismiss", "review", "escalate"]),
+        "chance": st.sampled_from([0.02, 0.5, 0.97]),
+        "young": st.booleans(),
+    }
+)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(findings, context, stories, st.booleans(), st.lists(words, min_size=5, max_size=5))
+def test_a_recurring_debate_in_a_story_is_the_one_that_the_roles_would_hold(
+    found, entries, story, stale, said
+):
+    asked = Courses(SCRIPTED, TABLES, BUDGET, Limits())
+    for each in said:
+        subject = worded(found, each)
+        alone = looked_up(subject, opened(entries, each))
+
+        def tell(ledger, each=each):
+            ledger.append("context", gate.STORY, f"story{each}", score=1, links=[each], **story)
+
+        controller = asked.resume(subject, alone.finding.ledger, alone.gathered, stale)
+        tell(controller.ledger)
+        expected = conclude(controller, Limits())
+        got = asked.rehear(subject, alone.finding, alone.gathered, stale, tell)
+        assert (text_of(got.ledger), got.ledger.head) == (text_of(expected.ledger), expected.ledger.head)
+        assert replace(got, ledger=None) == replace(expected, ledger=None)
+    assert isinstance(got.ledger, Unopened)  # it was looked up
 
 
 ROUTINE = {name: Result("found", "", its[0], (Mark.BENIGN,)) for name, its in OUTCOMES.items()}

@@ -5,6 +5,8 @@ from operator import attrgetter
 from sys import intern
 from typing import Any
 
+import orjson
+
 from triage.engine import policy
 from triage.engine.behaviour import Behaviour
 
@@ -64,6 +66,7 @@ class Step:
     grave: bool = False
     _heft: float | None = field(default=None, compare=False)
     _kind: tuple[object, ...] | None = field(default=None, init=False, compare=False)
+    _twins: int | None = field(default=None, init=False, compare=False)
     offers: list[int] | None = field(default=None, init=False, compare=False)  # kept by `links.offers`
 
     @property
@@ -97,6 +100,13 @@ class Step:
         return self._heft
 
     @property
+    def twins(self) -> int:
+        """The same for steps that differ only in who did them and when, as those of a flood."""
+        if self._twins is None:
+            self._twins = hash(orjson.dumps(_weighed(self), default=list))
+        return self._twins
+
+    @property
     def telling(self) -> bool:
         """In a small estate even a rule's first alert is worth few bits, since there is little to compare."""
         return self.heft >= policy.TELLING or bool(self.spray or self.flood or self.new_rule)
@@ -122,6 +132,7 @@ class Step:
         return cls(**given)
 
 
-_STORED = Step.__slots__[:-3]
+_STORED = Step.__slots__[:-4]
 _values = attrgetter(*_STORED)
+_weighed = attrgetter(*(n for n in _STORED if n not in ("episode", "start", "end", "actor", "things")))
 _REQUIRED = ("name", "title", "start", "end")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from operator import attrgetter
 
@@ -13,8 +13,10 @@ from triage.engine.stories import links
 from triage.engine.stories.evidence import Facts
 from triage.engine.stories.step import Step
 from triage.engine.stories.weights import Thresholds
+from triage.engine.words import HOUR
 
 _start, _end, _floor, _young = map(attrgetter, ("start", "end", "floor", "young"))
+_episode, _twins = attrgetter("episode"), attrgetter("twins")
 
 
 _key = lru_cache(1024)(key)
@@ -145,6 +147,19 @@ class Story:
             twins = Counter([step.kind for step in self.steps])
             worth = [(twins[step.kind] == 1, step.heft, step.end) for step in self.steps[:-1]]
             del self.steps[worth.index(min(worth))]
+
+    def add_twin(self, step: Step) -> bool:
+        """As `add`, but only if it is full of the step's twins, and would weigh the same afterwards."""
+        steps = self.steps
+        if len(steps) != policy.MOST_STEPS or self.reading or step.episode in map(_episode, steps):
+            return False
+        ends = list(map(_end, steps))
+        oldest = ends.index(min(ends))
+        kept = [*steps[:oldest], *steps[oldest + 1 :], step]
+        if set(map(_twins, steps)) != {step.twins} or min(map(_start, kept)) // HOUR != self.start // HOUR:
+            return False
+        self.steps, self.facts = kept, replace(self.facts, steps=kept)
+        return True
 
     def reason_for(self, step: Step) -> Reason | None:
         if not step.weighs and (self.disposition == "dismiss" or step.floor):
