@@ -14,7 +14,7 @@ from triage.engine.words import clip
 from triage.models import Case, Disposition, Episode, Membership
 from triage.store import assets, cases, sql, verdicts
 
-LARGE, LITTLE = 100, 0.25
+LARGE, LITTLE = 20, 0.25
 LONGEST_UNSUMMED = 20  # seconds, for which notifications and incidents wait to hear of its growth
 # Sent in the transaction that changed a case, with `case`.
 refreshed = Signal()

@@ -63,21 +63,14 @@ class Oddness:
         standing = self.oddest
         if standing.days >= policy.ESTABLISHED:
             return 0
-        behaviour, mask = standing.behaviour, self.estate.rule(self.rule).masked
-        found: set[int] = set()
-        for other, subject, _, _, first in self.past.recent(
-            self.rule, behaviour.family(self.rule), int(self.start // DAY)
-        ):
-            if (
-                first < self.start
-                and subject not in found
-                and (
-                    # Random names mask alike. But where that is nothing new, the words themselves must agree.
-                    (not standing.days and mask(other) == standing.masked)
-                    or other.likeness(behaviour) >= policy.SAME_WORDS
-                )
-            ):
-                found.add(subject)
+        behaviour, day = standing.behaviour, int(self.start // DAY)
+        # Random names mask alike. But where that is nothing new, the words themselves must agree.
+        masked = None if standing.days else standing.masked
+        alike, others = self.past.begun(self.rule, behaviour.family(self.rule), day, masked)
+        found = alike.before(self.start)
+        for other, its in others:
+            if its.firsts[0] < self.start and other.likeness(behaviour) >= policy.SAME_WORDS:
+                found |= its.before(self.start)
         return len(found - {self.subject})
 
     @cached_property

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, partial
 from math import inf
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from triage.engine import policy
+from triage.engine.behaviour import Behaviour
 from triage.engine.policy import AFTERMATH, MEMORY
 from triage.engine.tallies import Seen
 from triage.engine.words import DAY, HOUR
@@ -28,6 +30,19 @@ class PeersPast(NamedTuple):
     busy_hour: int  # of the busiest
 
 
+class Begun(NamedTuple):
+    """When something was done on each subject, the earliest first."""
+
+    firsts: list[float]
+    subjects: list[int]
+
+    def before(self, instant: float) -> set[int]:
+        return set(self.subjects[: bisect_left(self.firsts, instant)])
+
+
+Sorted = tuple[Begun, list[tuple[Behaviour, Begun]]]
+
+
 def busy_hour(hours: list[int]) -> int:
     """The 90th percentile, so that one past flood does not excuse the next."""
     return sorted(hours)[int(0.9 * (len(hours) - 1) + 0.5)] if hours else 0
@@ -39,9 +54,11 @@ class Past:
         self.tenant_id, self.since, self.until = tenant_id, since, until
         self.expected: dict[int, set[int]] = defaultdict(set)  # by rule, shapes for `sightings` to read too
         self.hosts: set[int] = set()  # the subjects that are likely to be probed
+        self.hosts_by_rule: dict[int, set[int]] = defaultdict(set)  # the same
         self.held: dict[int, float] = {}  # by signature, since when the batch itself has escalated it
         self.guessed: dict[int, Any] = {}  # by episode, what `guessing` found
         self._sightings: dict[int, dict[int, dict[int, float]]] = defaultdict(dict)
+        self._begun: dict[tuple[int, int, int, Behaviour | None], Sorted] = {}
         self._of_peers: dict[tuple[float, ...], PeersPast] = {}
 
         # None of what follows refers to this object, so that all is freed with its batch.
@@ -74,6 +91,9 @@ class Past:
         self.from_address = cache(partial(_from_address, self.naming))
         self.hosts_of = cache(partial(history.hosts_of, tenant_id))
         self.recent = cache(partial(prevalence.recent, tenant_id))
+        self._recent_on = cache(
+            lambda *key: Together[int, list[Seen]](partial(prevalence.recent_on, tenant_id, *key), [])
+        )
         self._acting = cache(partial(addresses.episodes_by, tenant_id, since=week, until=until))
         self._born = cache(partial(history.born, tenant_id))
         self._first_mentions = cache(partial(history.first_mentions, tenant_id, until=until))
@@ -111,8 +131,24 @@ class Past:
         """As `recent`, which has been read for most."""
         anywhere = self.recent(rule, family, day)
         if len(anywhere) >= prevalence.MOST_RECENT:
-            return self.recent(rule, family, day, subject)
+            each = self._recent_on(rule, family, day)
+            if not each:
+                each.expect(self.hosts_by_rule[rule])
+            return each[subject]
         return [seen for seen in anywhere if seen.subject == subject]
+
+    def begun(self, rule: int, family: int, day: int, masked: Behaviour | None) -> Sorted:
+        """What `recent` has: all that masks like this together, and each other behaviour by itself."""
+        key = (rule, family, day, masked)
+        if key not in self._begun:
+            mask, alike = self.estate(day).rule(rule).masked, Begun([], [])
+            others: dict[Behaviour, Begun] = defaultdict(lambda: Begun([], []))
+            for seen in sorted(self.recent(rule, family, day), key=attrgetter("first")):
+                its = alike if masked and mask(seen.behaviour) == masked else others[seen.behaviour]
+                its.firsts.append(seen.first)
+                its.subjects.append(seen.subject)
+            self._begun[key] = alike, list(others.items())
+        return self._begun[key]
 
     def sightings(self, rule: int, shape: int) -> dict[int, float]:
         """When each host first saw the rule with the shape, earliest first. Shape 0 is any."""

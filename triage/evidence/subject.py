@@ -1,5 +1,6 @@
 """The episode under investigation, as the probes and the sources of context see it."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -23,6 +24,7 @@ from triage.fields.values import address
 from triage.store import history, profiles, sql
 from triage.store.history import Escalated
 
+IPV4 = re.compile(r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?![\d.])")
 MANY = 100  # episodes, of which some will ask about each rule's peers
 _key = lru_cache(1 << 14)(key)
 
@@ -104,6 +106,13 @@ class Subject:
     def signals(self) -> list[Signal]:
         profile = self.profile
         return profile.known_signals(True) + profile.known_signals(False) if profile.signals else []
+
+    @cached_property
+    def addresses(self) -> list[str]:
+        """Those that its alerts name, in their fields and then in their commands."""
+        profile = self.profile
+        typed = IPV4.findall(" ".join(profile.shapes.values())) if profile.commands else []
+        return profile.named("address") + typed
 
     @cached_property
     def oddness(self) -> Oddness:
@@ -227,6 +236,8 @@ def expect(probed: list[Subject]) -> list[Subject]:
         return probed
     past, actors = probed[0].past, {s.actor for s in probed} - {""}
     past.hosts.update([s.host_id for s in probed])
+    for s in probed:
+        past.hosts_by_rule[s.rule_id].add(s.host_id)
     past.first_alerts_on.expect(past.hosts)
     past.escalated_shapes.expect([s.signature_id for s in probed if s.held_since is not None])
     past.signatures.expect(actors)
@@ -237,7 +248,7 @@ def expect(probed: list[Subject]) -> list[Subject]:
         past.activity.expect([(rule, peer) for rule in rules for peer, _ in past.first_hosts(rule, 0)])
     past.first_seen.expect([(s.rule_id, 0, s.host_id) for s in probed])
     past.first_seen.expect([(s.rule_id, _key(h), s.host_id) for s in probed for h in s.profile.shapes])
-    past.actors.expect([value for s in probed for kind, value in s.profile.entities if kind == "address"])
+    past.actors.expect([value for s in probed for value in s.addresses])
     past.naming.expect([a for a in actors if address(a) == a and not is_internal(a)])
     past.first_actors.expect([s.host_id for s in probed if s.profile.failed and s.account_id])
     return probed

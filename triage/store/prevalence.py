@@ -1,6 +1,7 @@
 """Writes and reads the occurrences that prevalence is counted from."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -105,6 +106,22 @@ def recent(tenant_id: int, rule: int, family: int, day: int, subject: int | None
         ORDER BY first LIMIT {MOST_RECENT}) AS few"""
     rows = sql.rows(statement, tenant_id, tenant_id, rule, day - 1, day, family, *given)
     return [Seen(_behaviour(row[0]), *row[1:]) for row in rows]
+
+
+def recent_on(
+    tenant_id: int, rule: int, family: int, day: int, subjects: Iterable[int]
+) -> dict[int, list[Seen]]:
+    """As `recent`, for each of many subjects."""
+    among, wanted = sql.among(subjects)
+    statement = f"""SELECT (SELECT parts FROM triage_behaviour WHERE tenant_id = %s AND key = behaviour),
+        subject, actor, day, first FROM (
+            SELECT *, row_number() OVER (PARTITION BY subject ORDER BY first) AS place FROM triage_occurrence
+            WHERE tenant_id = %s AND rule = %s AND day IN (%s, %s) AND family = %s AND subject {among}
+        ) AS ranked WHERE place <= {MOST_RECENT}"""
+    found = defaultdict(list)
+    for row in sql.rows(statement, tenant_id, tenant_id, rule, day - 1, day, family, wanted):
+        found[row[1]].append(Seen(_behaviour(row[0]), *row[1:]))
+    return found
 
 
 @lru_cache(1 << 12)

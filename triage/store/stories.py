@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+from operator import attrgetter
 
 import orjson
 from django.db import connection
@@ -107,6 +108,12 @@ def members(tenant_id: int, story: int) -> list[sql.Row]:
     return sql.rows(statement, story, tenant_id)
 
 
+def hand_over(story: int, into: int) -> None:
+    """Its episodes become another story's."""
+    if story > 0:
+        sql.each("UPDATE triage_episode SET story_id = %s WHERE story_id = %s", [(into, story)])
+
+
 def scores(tenant_id: int, since: float, until: float, most: int) -> dict[int, tuple[float, float]]:
     """The start and score of the period's heaviest stories, by id."""
     statement = """SELECT id, start, score FROM triage_story WHERE tenant_id = %s
@@ -179,10 +186,10 @@ def save(tenant_id: int, stories: Collection[Story], new: Collection[int]) -> No
 
 def _steps(tenant_id: int, stories: Collection[Story]) -> Iterator[str]:
     """SQL still sees whether a step has a floor or is young, for `queue_length`."""
-    told = [[step.as_json() for step in story.steps] for story in stories]
+    told = [[orjson.Fragment(step.as_text()) for step in story.steps] for story in stories]
     packed = iter(dictionaries.compress(tenant_id, [(STEPS, steps) for steps in told if steps]))
-    for steps in told:
-        plain = {key: 1 for key in ("floor", "young") if any(key in step for step in steps)}
+    for steps in (story.steps for story in stories):
+        plain = {key: 1 for key in ("floor", "young") if any(map(attrgetter(key), steps))}
         yield orjson.dumps({**plain, dictionaries.PACKED: next(packed)} if steps else []).decode()
 
 

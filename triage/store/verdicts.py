@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -153,8 +153,16 @@ def of_cases(tenant_id: int, cases: Sequence[int]) -> dict[int, list[Part]]:
         WHERE e.case_id {among} AND e.tenant_id + 0 = %s"""
     parts: dict[int, list[Part]] = {case: [] for case in cases}
     for case, *columns, text in sql.rows(statement, wanted, tenant_id):
-        profile = dictionaries.loads(text)
-        columns[1], columns[10] = profile.get("title") or columns[1], dictionaries.text(columns[10])
-        columns += (tuple(profile.get("signals", ())), tuple(profile.get("tactics", ())))
-        parts[case].append(Part(*columns))
+        title, signals, tactics = _gist(text)
+        columns[1], columns[10] = title or columns[1], _reason(columns[10])
+        parts[case].append(Part(*columns, signals, tactics))  # type: ignore[call-arg]
     return parts
+
+
+_reason = lru_cache(2048)(dictionaries.text)
+
+
+@lru_cache(2048)  # batch after batch sums up the same cases
+def _gist(profile: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+    whole = dictionaries.loads(profile)
+    return whole.get("title", ""), tuple(whole.get("signals", ())), tuple(whole.get("tactics", ()))

@@ -47,6 +47,7 @@ class StoryBuilder:
         self.judged: list[tuple[int, judging.Judged]] = []
         self._heard: dict[Story, judging.Judged] = {}  # those that only a model's word has changed
         self._index: dict[int, dict[Story, None]] = defaultdict(dict)
+        self._unscored: set[Story] = set()
         self._last_weighed: Story | None = None
         self._new_ids = count(-1, -1)
         self._by_hour: dict[float, Thresholds] = {}
@@ -89,8 +90,11 @@ class StoryBuilder:
         """`left` is a resolved story that the step has outgrown."""
         linked = self._linked(step)
         own = self.of.get(step.episode)
-        others = (s for s in self._near(step) if s not in linked and s is not own and s.alarming)
-        step.echo = next(filter(None, (links.echo(step, other) for s in others for other in s.steps)), "")
+        near = self._near(step) if step.things and step.telling else ()
+        others = (s for s in near if s not in linked and s is not own and s.alarming)
+        unshared = set(step.things).isdisjoint
+        sharing = (other for s in others for other in s.steps if not unshared(other.things))
+        step.echo = next(filter(None, (links.echo(step, other) for other in sharing)), "")
         joining = [story for story in linked if not story.closed and story is not own] + (
             [own] if own else []
         )
@@ -145,6 +149,7 @@ class StoryBuilder:
         if not (linked := self._linked(step)):
             return
         if wanting := [story for story in linked if not story.closed]:
+            self._score_late(wanting if wanting[1:] else ())
             story = self.of[step.episode] = max(wanting, key=lambda s: (RANK[s.disposition], s.score))
             self.reasons[step.episode] = linked[story]
         elif confirmed := [story for story in linked if story.confirmed]:
@@ -153,6 +158,7 @@ class StoryBuilder:
 
     def finish(self, to_store: bool) -> None:
         """Judges the stories that changed. Those to be stored get their ids first."""
+        self._score_late(self.changed)
         self.to_store = [story for story in self.changed if story.steps or story.id > 0]
         if to_store:
             # Each may repeat another.
@@ -175,16 +181,28 @@ class StoryBuilder:
         self._heard.pop(story, None)
         if not story.steps:
             story.score, story.disposition, story.evidence = 0, "dismiss", {}
+            self._unscored.discard(story)
             return
         story.facts, story.cleared_alike = self._earlier.facts(story), self._earlier.cleared_alike(story)
+        self._keep_to_its_authority(story)
+        if (floor := story.floor) == "escalate":  # whatever its score, which can wait for more steps
+            story.disposition = floor
+            self._unscored.add(story)
+        else:
+            self._score(story)
+            score = story.score + reading.moved_from(story.reading, story.score, story.bar.escalate)
+            story.disposition = judging.disposition(score, story.bar, floor, story.young, story.spreading)
+        self._remember(story)
+
+    def _score(self, story: Story) -> None:
+        self._unscored.discard(story)
         story.evidence = {name: found.value for name, found in measures(story.facts).items()}
         story.score = self.scales.weights.score(story.evidence)
-        self._keep_to_its_authority(story)
-        moved = reading.moved_from(story.reading, story.score, story.bar.escalate)
-        story.disposition = judging.disposition(
-            story.score + moved, story.bar, story.floor, story.young, story.spreading
-        )
-        self._remember(story)
+
+    def _score_late(self, stories: Iterable[Story]) -> None:
+        """Before their scores are read."""
+        for story in self._unscored.intersection(stories):
+            self._score(story)
 
     def queued_with(self, step: Step) -> list[Story]:
         """Kept stories, open and with a case of their own, in which the same was done. The oldest first."""
@@ -226,7 +244,7 @@ class StoryBuilder:
             if self._blind:
                 story.closed = story.confirmed = story.after_attack = False
             self._remember(story)
-        for key in {key for story in stories for key in story.keys()} if late else ():  # noqa: SIM118
+        for key in {key for story in stories for key in story.bare_keys()} if late else ():
             self._index[key] = dict.fromkeys(sorted(self._index[key], key=_age))
 
     def _near(self, step: Step) -> list[Story]:
@@ -258,7 +276,7 @@ class StoryBuilder:
 
     def _remember(self, story: Story) -> None:
         self.stories[story.id] = story
-        for key in story.keys():  # noqa: SIM118
+        for key in story.bare_keys():
             self._index[key][story] = None
 
     @cached_property
@@ -277,6 +295,7 @@ class StoryBuilder:
         scores = store.scores(
             self.tenant_id, since, hour * HOUR, places + sum(s.id > 0 for s in self.changed)
         )
+        self._score_late(self.changed)
         scores.update(self._scored(self.changed))
         return Thresholds.at(
             hour, self.past.began, scores.values(), self.scales.cases_a_day, self._first_built

@@ -17,7 +17,7 @@ from triage.engine.stories.step import RANK
 from triage.engine.stories.story import Story
 from triage.engine.words import DAY
 from triage.evidence.subject import Subject
-from triage.models import Case, Episode, Membership
+from triage.models import Case
 from triage.models.stories import Story as StoredStory
 from triage.store import cases, history, sql, stories
 from triage.stories.building import OPENED, StoryBuilder
@@ -91,11 +91,10 @@ class Placer:
         else:
             self._absorb(into.case, other.case, LINKED)
         other.case = None
-        Episode.objects.filter(story=other.id).update(story=into.id)
+        stories.hand_over(other.id, into.id)
 
     def _absorb(self, into: int | None, other: int | None, why: Reason) -> bool:
-        arranged = Membership.objects.filter(tenant=self.tenant, case__in=(into, other), by_analyst=True)
-        if not (into and other) or into == other or arranged.filter(left_at=None).exists():
+        if not (into and other) or into == other or cases.arranged(self.tenant.pk, (into, other)):
             return False
         membership.absorb(self.tenant, into, other, why)
         self.moves |= {pk: (into, reason) for pk, (case, reason) in self.moves.items() if case == other}

@@ -62,19 +62,19 @@ def within_reach(step: Step, others: Iterable[Step]) -> list[Step]:
     since, until, account = step.start - reach, step.end + reach, step.account or 0
     anywhere = step.network or step.sources
     first, last = step.start - policy.SAME_MOMENT, step.start + policy.SAME_MOMENT
-    unshared = set(step.things).isdisjoint
+    subject, spray, things = step.subject, step.spray, set(step.things)
     return [
         other
         for other in others
         if (
             (
-                (other.subject == step.subject or anywhere or other.sources or other.account == account)
+                (other.subject == subject or anywhere or other.sources or other.account == account)
                 and since <= other.end
                 and other.start <= until
             )
             or first <= other.start <= last
-            or (step.spray and other.spray)
-            or not unshared(other.things)
+            or (spray and other.spray)
+            or (things and not things.isdisjoint(other.things))
         )
         and other.episode != step.episode
     ]

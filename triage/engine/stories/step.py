@@ -1,6 +1,7 @@
 """An episode as a story sees it."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from operator import attrgetter
 from sys import intern
 from typing import Any
@@ -66,6 +67,8 @@ class Step:
     grave: bool = False
     _heft: float | None = field(default=None, compare=False)
     _kind: tuple[object, ...] | None = field(default=None, init=False, compare=False)
+    _family: int | None = field(default=None, init=False, compare=False)
+    _text: bytes | None = field(default=None, init=False, compare=False)
     _twins: int | None = field(default=None, init=False, compare=False)
     offers: list[int] | None = field(default=None, init=False, compare=False)  # kept by `links.offers`
 
@@ -79,7 +82,9 @@ class Step:
 
     @property
     def family(self) -> int:
-        return self.behaviour.family(self.rule)
+        if self._family is None:
+            self._family = self.behaviour.family(self.rule)
+        return self._family
 
     @property
     def kind(self) -> tuple[object, ...]:
@@ -120,9 +125,17 @@ class Step:
         return other.start - self.end if other.start > self.end else 0
 
     def as_json(self) -> dict[str, Any]:
-        told = {n: value for n, value in zip(_STORED, _values(self), strict=True) if value or n in _REQUIRED}
+        values = _values(self)
+        told = dict(compress(zip(_STORED, values, strict=True), values))
+        told.update(name=self.name, title=self.title, start=self.start, end=self.end)  # even if empty
         told["behaviour"] = list(self.behaviour)
         return told
+
+    def as_text(self) -> bytes:
+        """`as_json`, encoded. A step does not change once it is in a story, which is saved many times."""
+        if self._text is None:
+            self._text = bytes(memoryview(orjson.dumps(self.as_json())))  # orjson's own holds a kilobyte
+        return self._text
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Step":
@@ -132,7 +145,6 @@ class Step:
         return cls(**given)
 
 
-_STORED = Step.__slots__[:-4]
+_STORED = Step.__slots__[: Step.__slots__.index("_heft")]
 _values = attrgetter(*_STORED)
 _weighed = attrgetter(*(n for n in _STORED if n not in ("episode", "start", "end", "actor", "things")))
-_REQUIRED = ("name", "title", "start", "end")

@@ -16,7 +16,7 @@ from triage.engine.stories.weights import Thresholds
 from triage.engine.words import HOUR
 
 _start, _end, _floor, _young = map(attrgetter, ("start", "end", "floor", "young"))
-_episode, _twins = attrgetter("episode"), attrgetter("twins")
+_episode, _twins, _family = map(attrgetter, ("episode", "twins", "family"))
 
 
 _key = lru_cache(1024)(key)
@@ -131,13 +131,22 @@ class Story:
         """What later steps find it by, each with when it was last current."""
         steps = sorted(self.steps, key=_end) if len(self.steps) > 1 else self.steps
         found = {key: step.end for step in steps for key in links.offers(step)}
-        if (
-            self.disposition != "dismiss"
-            and not (self.repeat and self.lead.rollout)  # any other repeat may be about to get its own case
-            and (self.floor or not self.young or self.disposition == "escalate")
-        ):
+        if self._is_found_by_family:
             found |= {step.family: step.end for step in steps}
         return found
+
+    def bare_keys(self) -> set[int]:
+        """As `keys`, without the times, which take far longer."""
+        found = set[int]().union(*map(links.offers, self.steps))
+        return found.union(map(_family, self.steps)) if self._is_found_by_family else found
+
+    @property
+    def _is_found_by_family(self) -> bool:
+        return bool(
+            self.disposition != "dismiss"
+            and not (self.repeat and self.lead.rollout)  # any other repeat may be about to get its own case
+            and (self.disposition == "escalate" or self.floor or not self.young)
+        )
 
     def add(self, *steps: Step) -> None:
         episodes = {step.episode for step in steps}

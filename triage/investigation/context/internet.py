@@ -1,6 +1,5 @@
 """On an exposed host, failed attempts from the internet go to the digest. What gets further escalates."""
 
-import re
 from functools import cache
 from typing import Final
 
@@ -9,13 +8,14 @@ from triage.engine.ledger import Ledger
 from triage.engine.policy import ADDRESS_MEMORY, ANSWERS_DAILY, CROWD, DECISIVE, FOLLOWS_WITHIN, SLIPS, Means
 from triage.engine.words import DAY, clip, count, when
 from triage.evidence.past import Past
-from triage.evidence.subject import Subject
+from triage.evidence.subject import IPV4, Subject
 from triage.fields.values import address
 from triage.investigation.context.inventory import Inventory
 from triage.store.addresses import NamingEpisode
 
+__all__ = ["IPV4", "ROLE", "Internet"]
+
 ROLE: Final = "exposure"
-IPV4 = re.compile(r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?![\d.])")
 
 
 def _account(episode: NamingEpisode | Subject) -> int | None:
@@ -35,10 +35,7 @@ class Internet:
         self._is_gateway = cache(lambda source, day: past.estate(day).origins.is_gateway(source))
 
     def advise(self, subject: Subject, ledger: Ledger) -> None:
-        profile = subject.profile
-        named = profile.named("address")
-        if profile.commands:
-            named += IPV4.findall(" ".join(profile.shapes.values()))
+        profile, named = subject.profile, subject.addresses
         if not named:
             return
         public = [found for found in dict.fromkeys(named) if self.inventory.is_public(found)]
