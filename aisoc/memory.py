@@ -3,16 +3,19 @@
 import ctypes
 import gc
 from functools import cache
+from itertools import chain
 from sys import modules
 
 CACHED = type(cache(len))
 
 
 def release(*packages: str) -> None:
-    """Empties the caches of these packages' functions."""
+    """Empties the caches of these packages' functions, and of their objects at module level."""
     for name, module in list(modules.items()):
         if name.startswith(packages):
-            for value in vars(module).values():
+            values = list(vars(module).values())
+            own = [getattr(v, "__dict__", {}) for v in values if type(v).__module__.startswith(packages)]
+            for value in chain(values, *(attributes.values() for attributes in own)):
                 if type(value) is CACHED:
                     value.cache_clear()
     gc.collect()

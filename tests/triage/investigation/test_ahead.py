@@ -218,7 +218,7 @@ def test_the_command_waits_for_what_a_helper_has_claimed_but_not_for_one_that_di
     receiving, sending = Pipe(duplex=False)
     inbox = forked._Inbox([receiving])
     sending.send_bytes(forked.CLAIM + b"[1, 2, 3]")
-    late = Timer(0.1, sending.send_bytes, [examinations.pack({1: b"one", 2: b"two"})])
+    late = Timer(0.1, sending.send_bytes, [b"[1, 2]\n" + examinations.pack({1: b"one", 2: b"two"})])
     late.start()
     assert inbox.take([1, 9]) == {1: b"one"}
     assert inbox._claimed == {receiving: {3}}

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
@@ -58,7 +59,7 @@ def helpers(tenant: Tenant, number: int | None = None) -> Iterator[sharing.Ready
 class _Inbox:
     def __init__(self, pipes: Sequence[Connection]) -> None:
         self._claimed: dict[Connection, set[int]] = {pipe: set() for pipe in pipes}
-        self._ready: dict[int, bytes] = {}
+        self._ready: dict[int, bytes] = {}  # by episode, its parcel: unpacked they would take 20 MB
 
     def take(self, ids: Sequence[int]) -> dict[int, bytes]:
         """It waits for those that a helper has begun on. Doing them too would waste that helper's time."""
@@ -68,7 +69,8 @@ class _Inbox:
                     self._receive(pipe.recv_bytes(), claimed)
             if not claimed.isdisjoint(ids):
                 claimed.clear()
-        found = {pk: self._ready.pop(pk) for pk in ids if pk in self._ready}
+        opened = cache(examinations.unpack)
+        found = {pk: opened(self._ready.pop(pk))[pk] for pk in ids if pk in self._ready}
         for late in list(self._ready)[: -2 * sharing.FURTHEST]:
             del self._ready[late]
         return found
@@ -78,7 +80,8 @@ class _Inbox:
             claimed.clear()
             claimed.update(orjson.loads(message[len(CLAIM) :]))
         else:
-            self._ready |= (examined := examinations.unpack(message))
+            header, _, parcel = message.partition(b"\n")
+            self._ready |= dict.fromkeys(examined := orjson.loads(header), parcel)
             claimed.difference_update(examined)
 
 
@@ -95,8 +98,8 @@ def _help(tenant: Tenant, parts: range, unused: Sequence[Connection], pipe: Conn
                 continue
             examined.update(own)
             pipe.send_bytes(CLAIM + orjson.dumps(own))
-            for _, parcel in sharing.examine(tenant, own, noted):
-                pipe.send_bytes(parcel)
+            for ids, parcel in sharing.examine(tenant, own, noted):
+                pipe.send_bytes(orjson.dumps(ids) + b"\n" + parcel)
             pipe.send_bytes(CLAIM + b"[]")  # some may have been judged meanwhile
     except (KeyboardInterrupt, BrokenPipeError):
         pass
