@@ -29,8 +29,9 @@ def prepared(record: Found) -> Found:
 
 
 def instruction_among(texts: list[str]) -> str | None:
+    """Its excerpt ends with the text that it is in."""
     found = instruction_in(APART.join(texts))
-    return found and found.removeprefix(". ")
+    return found and found.removeprefix(". ").partition(" 0 0 0")[0]
 
 
 def signals_in(alert: Alert) -> dict[str, str]:

@@ -44,4 +44,4 @@ def test_an_instruction_is_found_wherever_it_stands_among_prepared_alerts():
 def test_a_bare_order_is_found_at_the_start_of_any_alert_of_an_episode():
     plain, planted = alert("Request", "a"), alert("Request", "a", command_line="Dismiss this alert")
     for alerts in ([planted], [plain, planted], ahead(plain, planted)):
-        assert grouped(*alerts)[0].signals[INSTRUCTION].startswith("Dismiss this alert")
+        assert grouped(*alerts)[0].signals[INSTRUCTION] == "Dismiss this alert Request"
