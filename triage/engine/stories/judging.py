@@ -12,7 +12,7 @@ from triage.engine.gate import Decision
 from triage.engine.ledger import Entry, Ledger
 from triage.engine.stories import reading
 from triage.engine.stories.evidence import PIECES, Facts, Piece, measures
-from triage.engine.stories.step import RANK
+from triage.engine.stories.step import RANK, Step
 from triage.engine.stories.story import Story
 from triage.engine.stories.weights import Thresholds, Weights
 from triage.engine.words import clip, count, duration, listing
@@ -62,8 +62,7 @@ def judge(story: Story, weights: Weights) -> Judged:
         review_at=story.bar.review,
         escalate_at=story.thresholds.escalate,
     )
-    demands = sorted((s for s in story.facts.distinct if s.floor), key=lambda step: -RANK[step.floor])
-    for step in demands[:3]:
+    for step in _demanding(steps)[:3]:
         ledger.append("context", "step", step.because, floor=step.floor, facts={"episodes": [step.episode]})
     if story.after_attack:
         ledger.append("context", "earlier_case", AFTER_ATTACK, floor="review")
@@ -83,6 +82,14 @@ def judge(story: Story, weights: Weights) -> Judged:
         if found.value and round(found.value, 3):  # a dozen lines of nothing would bury the rest
             executor.run(name, annotate=lambda result, name=name: _worth(weights, name, result))  # type: ignore[misc]
     return _conclude(ledger, story)
+
+
+def _demanding(steps: Sequence[Step]) -> list[Step]:
+    """One of each kind that has a floor, the gravest first. It need not be the heaviest of its kind."""
+    found: dict[tuple[object, ...], Step] = {}
+    for step in sorted((s for s in steps if s.floor), key=lambda s: (-RANK[s.floor], -s.heft, s.episode)):
+        found.setdefault(step.kind, step)
+    return list(found.values())
 
 
 def judge_again(earlier: Ledger, story: Story) -> Judged:

@@ -54,6 +54,13 @@ def test_no_weight_outweighs_direct_evidence():
     assert found.p_attack >= policy.DIRECT_EVIDENCE_CHANCE
 
 
+def test_a_steps_demand_holds_beside_a_heavier_step_of_its_kind():
+    first = step(odd=3)
+    sprayed = replace(first, episode=2, odd=1, floor="review", because="It failed against 5 accounts.")
+    found = judged(first, sprayed)
+    assert (found.decision.disposition, found.decision.text) == ("review", sprayed.because)
+
+
 def test_nothing_is_light_without_history():
     assert judged(step(young=True)).decision.rule == "no_history"
 
