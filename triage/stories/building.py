@@ -318,9 +318,12 @@ def _began(earlier: Step, step: Step) -> bool:
 
 def _only_told(subject: Subject, step: Step, story: Story) -> bool:
     """To hear its story's judgement must not change the story, or the two would wake each other for ever."""
-    own = (step.episode, step.alerts, step.floor)
-    known = any((other.episode, other.alerts, other.floor) == own for other in story.steps)
-    return known and subject.due_because in (Cause.JUDGED_AGAIN, Cause.HEARD)
+    if subject.due_because not in (Cause.JUDGED_AGAIN, Cause.HEARD):
+        return False
+    for other in story.steps:
+        if other.episode == step.episode:
+            return (other.alerts, other.floor) == (step.alerts, step.floor)
+    return story.has_no_room_for(step)
 
 
 def _outgrown(subject: Subject, step: Step) -> bool:

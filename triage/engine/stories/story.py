@@ -11,7 +11,7 @@ from triage.engine.reasons import Reason
 from triage.engine.shapes import key
 from triage.engine.stories import links
 from triage.engine.stories.evidence import Facts
-from triage.engine.stories.step import Step
+from triage.engine.stories.step import RANK, Step
 from triage.engine.stories.weights import Thresholds
 from triage.engine.words import HOUR
 
@@ -156,6 +156,14 @@ class Story:
             twins = Counter([step.kind for step in self.steps])
             worth = [(twins[step.kind] == 1, step.heft, step.end) for step in self.steps[:-1]]
             del self.steps[worth.index(min(worth))]
+
+    def has_no_room_for(self, step: Step) -> bool:
+        """Whether it is full, and the step demands no more and is worth no more than the least of its own."""
+        if len(self.steps) < policy.MOST_STEPS or RANK[step.floor] > RANK[self.floor]:
+            return False
+        twins = Counter([other.kind for other in (*self.steps, step)])
+        least = min((twins[other.kind] == 1, other.heft) for other in self.steps)
+        return (twins[step.kind] == 1, step.heft) <= least
 
     def add_twin(self, step: Step) -> bool:
         """As `add`, but only if it is full of the step's twins, and would weigh the same afterwards."""
